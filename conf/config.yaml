@@ -1,0 +1,38 @@
+defaults:
+  - _self_
+  - split: random
+  - dataset: pubmed
+  - model: sgcn
+  - logger: csv
+  # Settings for one model on one benchmark, if a file has them. `tuned=none` ignores it.
+  - optional tuned: ${model}/${dataset}
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+  - override hydra/help: lp_bench
+
+seed: 0
+runs: 1
+metrics: [auc, ap, mrr, hits@10, hits@20, hits@50, hits@100]
+
+# Left unset, these take the model's own values.
+lr: null
+layers: null
+hidden: null
+patience: null
+normalize: null
+
+# Arguments of Lightning's Trainer. Add others with +trainer.NAME=VALUE.
+trainer:
+  max_epochs: null
+  accelerator: auto
+  devices: 1
+  precision: 32-true
+
+hydra:
+  output_subdir: null
+  job:
+    name: lp_bench
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}

@@ -1,0 +1,2 @@
+_target_: lp_bench.data.bundled.load
+graph: cora

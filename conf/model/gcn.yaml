@@ -1,0 +1,10 @@
+_target_: lp_bench.models.GNN
+layer: gcn
+layers: 1
+hidden: 128
+decoder: dot
+dropout: 0.0
+normalize: l2
+lr: 0.01
+patience: 100
+batch_size: 2097152

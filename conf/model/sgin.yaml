@@ -1,0 +1,2 @@
+defaults: [sgcn, _self_]
+operator: gin

@@ -1,0 +1,3 @@
+defaults: [utgcn, _self_]
+operator: gin
+layers: 1

@@ -1,0 +1,2 @@
+defaults: [utgcn, _self_]
+operator: sage

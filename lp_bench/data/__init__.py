@@ -1,0 +1,1 @@
+"""Dataset sources, and the splits that turn a dataset into stages."""

@@ -1,0 +1,197 @@
+"""The undirected graph that a model may see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from lp_bench.errors import require
+from lp_bench.graph.indexing import KeySet
+from lp_bench.graph.negatives import NonEdges
+from lp_bench.graph.pairs import distinct_pairs, key_pairs, pair_keys
+from lp_bench.graph.sparse import Csr
+from lp_bench.storage import Tensors, digest
+
+Features = Tensor | Csr
+T = TypeVar("T")
+NORMS = ("l2", "l1", "none")
+MAX_NODES = 2**28
+
+
+class Shape(NamedTuple):
+    """What a model must know about a graph to size its weights."""
+
+    num_nodes: int
+    num_features: int  # 0 without features
+    bipartite: bool = False
+
+    @property
+    def width(self) -> int:
+        """The input width: one-hot features stand in for missing ones."""
+        return self.num_features or self.num_nodes
+
+
+def normalized(x: Features, norm: str) -> Features:
+    """Rows scaled to unit `l2` or `l1` length. Zero rows stay zero."""
+    if norm == "none":
+        return x
+    power = 2 if norm == "l2" else 1
+    if isinstance(x, Tensor):
+        return torch.nn.functional.normalize(x, p=power, dim=1)
+    lengths = x.with_values(x.values.abs() ** power).row_sums() ** (1 / power)
+    return x.scale_rows(1 / lengths.clamp(min=1e-12))
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """`edges` is [2, E] int64: each link once, u < v, sorted. `Graph.of` gets any list there.
+
+    A bipartite graph holds one side in its first `left` nodes. A graph never changes, so whatever
+    is derived from it is cached on it and can never be stale.
+    """
+
+    num_nodes: int
+    edges: Tensor
+    weights: Tensor | None = None
+    features: Features | None = None
+    left: int | None = None
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        num_nodes: int,
+        edges: Tensor,
+        weights: Tensor | None = None,
+        features: Features | None = None,
+        left: int | None = None,
+    ) -> Graph:
+        """Drop self-loops and merge repeats in either direction, adding up their weights."""
+        require(
+            num_nodes <= MAX_NODES,
+            f"The graph has {num_nodes:,} nodes and the limit is {MAX_NODES:,}: "
+            "number the nodes from 0 without gaps, or use a part of the graph.",
+        )
+        proper = edges[0] != edges[1]
+        if weights is None:
+            return cls(num_nodes, distinct_pairs(edges[:, proper], num_nodes), None, features, left)
+        keys, inverse = pair_keys(edges[:, proper], num_nodes).unique(return_inverse=True)
+        merged = keys.new_zeros(len(keys), dtype=torch.float64)
+        merged.index_add_(0, inverse, weights[proper].double())
+        return cls(num_nodes, key_pairs(keys, num_nodes), merged.float(), features, left)
+
+    @property
+    def num_edges(self) -> int:
+        return self.edges.shape[1]
+
+    @property
+    def device(self) -> torch.device:
+        return self.edges.device
+
+    @property
+    def shape(self) -> Shape:
+        width = 0 if self.features is None else self.features.shape[1]
+        return Shape(self.num_nodes, width, self.left is not None)
+
+    def memo(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._memo:
+            self._memo[key] = make()
+        return self._memo[key]
+
+    def to(self, device: torch.device) -> Graph:
+        if device == self.device:
+            return self
+
+        def move(part: Any) -> Any:
+            return None if part is None else part.to(device)
+
+        parts = (self.edges, self.weights, self.features)
+        return self.memo(device, lambda: Graph(self.num_nodes, *map(move, parts), self.left))  # type: ignore[call-arg]
+
+    def with_edges(self, edges: Tensor, weights: Tensor | None = None) -> Graph:
+        """The same nodes with other edges."""
+        return Graph.of(self.num_nodes, edges, weights, self.features, self.left)
+
+    def keep_edges(self, mask: Tensor) -> Graph:
+        weights = None if self.weights is None else self.weights[mask]
+        return replace(self, edges=self.edges[:, mask], weights=weights)
+
+    def subgraph(self, mask: Tensor) -> Graph:
+        """The graph on the nodes in `mask`, numbered from 0 in their present order."""
+        inner = self.keep_edges(mask[self.edges].all(0))
+        nodes = mask.nonzero().squeeze(1)
+        return Graph(
+            len(nodes),
+            (mask.cumsum(0) - 1)[inner.edges],
+            inner.weights,
+            None if self.features is None else self.features[nodes],
+            None if self.left is None else int(mask[: self.left].sum()),
+        )
+
+    def matrix(self, *, loops: bool = False, weighted: bool = True) -> Csr:
+        """A, or A + I, with sorted columns."""
+        u, v = self.edges.int()
+        ones = torch.ones(self.num_edges, device=self.device)
+        weights = self.weights if weighted and self.weights is not None else ones
+        own = torch.arange(self.num_nodes * loops, dtype=torch.int32, device=self.device)
+        matrix = Csr.of(
+            torch.cat([v, own, u]),
+            torch.cat([u, own, v]),
+            torch.cat([weights, weights.new_ones(len(own)), weights]),
+            (self.num_nodes, self.num_nodes),
+        )
+        return replace(matrix, symmetric=True)
+
+    @cached_property
+    def adjacency(self) -> Csr:
+        """A without weights."""
+        return self.matrix(weighted=False)
+
+    @property
+    def degrees(self) -> Tensor:
+        return self.adjacency.pattern.sizes
+
+    @cached_property
+    def non_edges(self) -> NonEdges:
+        return NonEdges(self.num_nodes, self.edges, self.left)
+
+    @cached_property
+    def arcs(self) -> KeySet:
+        """The keys u * N + v of both directions of every edge."""
+        pattern = self.adjacency.pattern
+        return KeySet(pattern.row.long() * self.num_nodes + pattern.col, self.num_nodes**2)
+
+    def has_edges(self, pairs: Tensor) -> Tensor:
+        """[2, P] -> [P] booleans."""
+        return self.arcs.contains(pairs[0].long() * self.num_nodes + pairs[1])
+
+    def inputs(self, norm: str) -> Features:
+        """The normalised features, or sparse one-hot rows if there are none."""
+        x = self.features
+        return self.memo(
+            ("inputs", norm),
+            lambda: Csr.identity(self.num_nodes, self.device) if x is None else normalized(x, norm),
+        )
+
+    def is_input(self, x: Features) -> bool:
+        return any(x is self._memo.get(("inputs", norm)) for norm in NORMS)
+
+    def tensors(self) -> Tensors:
+        """The arrays that hold the graph's content."""
+        found = {"edges": self.edges.int()}
+        if self.weights is not None:
+            found["weights"] = self.weights
+        if isinstance(x := self.features, Csr):
+            found |= {"x_ptr": x.pattern.ptr, "x_col": x.pattern.col, "x_values": x.values}
+        elif x is not None:
+            found["x"] = x
+        return found
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.shape, self.left, *self.tensors().values())

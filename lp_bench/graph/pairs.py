@@ -1,0 +1,104 @@
+"""Node pairs, indexed so that their inner products need no gathered copies of the embeddings."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from lp_bench.graph.indexing import ascending
+from lp_bench.graph.sparse import Pattern, at_least_single
+
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled")
+
+
+def pair_keys(pairs: Tensor, num_nodes: int) -> Tensor:
+    """[2, ...] pairs -> one int64 per pair, the same for (u, v) and (v, u)."""
+    u, v = pairs.long()
+    return torch.minimum(u, v).mul_(num_nodes).add_(torch.maximum(u, v))
+
+
+def key_pairs(keys: Tensor, num_nodes: int) -> Tensor:
+    u = keys // num_nodes
+    return torch.stack([u, keys - u * num_nodes])
+
+
+def distinct_pairs(pairs: Tensor, num_nodes: int) -> Tensor:
+    """Each unordered pair once, as sorted (u, v) with u <= v."""
+    return key_pairs(ascending(pair_keys(pairs, num_nodes)).unique_consecutive(), num_nodes)
+
+
+class Pairs:
+    """[2, P] node pairs that a model scores together."""
+
+    def __init__(self, index: Tensor, num_nodes: int) -> None:
+        self.index, self.num_nodes = index, num_nodes
+        self.u, self.v = index
+
+    def __len__(self) -> int:
+        return self.index.shape[1]
+
+    def dot(self, z: Tensor) -> Tensor:
+        """[N, D] -> [P] inner products <z_u, z_v>."""
+        return _Dot.apply(at_least_single(z), self)
+
+    def product(self, z: Tensor) -> Tensor:
+        """[N, D] -> [P, D] elementwise products z_u * z_v."""
+        return z.index_select(0, self.u) * z.index_select(0, self.v)
+
+    @cached_property
+    def one_way(self) -> tuple[Pattern, Tensor]:
+        return Pattern.of(self.u, self.v, (self.num_nodes, self.num_nodes))
+
+    @cached_property
+    def both_ways(self) -> tuple[Pattern, Tensor]:
+        ends = self.index.int()
+        return Pattern.of(ends.flatten(), ends.flip(0).flatten(), (self.num_nodes, self.num_nodes))
+
+
+class _Dot(torch.autograd.Function):
+    """Z Zᵀ sampled at the pairs. With G the pairs' gradients, Z's gradient is (G + Gᵀ) Z."""
+
+    @staticmethod
+    def forward(ctx: Any, z: Tensor, pairs: Pairs) -> Tensor:
+        ctx.pairs = pairs
+        ctx.save_for_backward(z)
+        pattern, order = pairs.one_way
+        zeros = z.new_zeros(len(pairs))
+        mask = torch.sparse_csr_tensor(
+            pattern.ptr, pattern.col, zeros, pattern.shape, check_invariants=False
+        )
+        z = z.detach()
+        torch.sparse.sampled_addmm(mask, z, z.T, beta=0.0, out=mask)
+        return torch.empty_like(zeros).scatter_(0, order, mask.values())
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        pattern, order = ctx.pairs.both_ways
+        values = torch.cat([grad, grad]).index_select(0, order)
+        return pattern.multiply(values, ctx.saved_tensors[0]), None
+
+
+class PairSet:
+    """Pairs prepared for scoring without gradients: each distinct one once, in bounded chunks."""
+
+    def __init__(self, pairs: Tensor, num_nodes: int) -> None:
+        self.keys, self.inverse = pair_keys(pairs, num_nodes).unique(return_inverse=True)
+        self.num_nodes = num_nodes
+        self._chunks: dict[int, list[Pairs]] = {}
+
+    def scores(self, score: Callable[[Pairs], Tensor], chunk_size: int) -> Tensor:
+        if not len(self.keys):
+            return torch.empty(self.inverse.shape, device=self.keys.device)
+        if chunk_size not in self._chunks:
+            self._chunks[chunk_size] = [
+                Pairs(key_pairs(keys, self.num_nodes), self.num_nodes)
+                for keys in self.keys.split(chunk_size)
+            ]
+        scores = torch.cat([score(chunk) for chunk in self._chunks[chunk_size]])
+        return at_least_single(scores).take(self.inverse)

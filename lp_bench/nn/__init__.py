@@ -1,0 +1,1 @@
+"""Layers, encoders, decoders and losses as plain torch modules."""

@@ -1,0 +1,1 @@
+"""From settings to results: composing a job, fitting, testing and recording it."""

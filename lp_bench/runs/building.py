@@ -1,0 +1,59 @@
+"""From a job's settings to its dataset, split and model."""
+
+import json
+import re
+from functools import lru_cache
+from typing import Any
+
+import hydra.utils
+
+from lp_bench.data.dataset import Dataset
+from lp_bench.data.splits import Split
+from lp_bench.errors import LPBenchError
+from lp_bench.models import LinkPredictor
+from lp_bench.runs.config import Job
+
+
+def arguments(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key != "_target_"}
+
+
+def build(group: str, settings: dict[str, Any], *leading: Any) -> Any:
+    """Call `_target_`. Unlike Hydra's `instantiate`, this leaves our own errors unwrapped."""
+    try:
+        target = hydra.utils._locate(settings["_target_"])
+    except (ImportError, ValueError) as error:
+        raise LPBenchError(
+            f"Cannot import {settings['_target_']}, the {group}'s _target_ "
+            f"({error.__cause__ or error}): check the name and PYTHONPATH."
+        ) from error
+    try:
+        return target(*leading, **arguments(settings))
+    except TypeError as error:
+        if found := re.search(r"unexpected keyword argument '(\w+)'", str(error)):
+            raise LPBenchError(f"This {group} has no setting {group}.{found[1]}: remove it.") from error
+        raise
+
+
+def build_dataset(job: Job) -> Dataset:
+    return _dataset(json.dumps(job.config["dataset"]))
+
+
+@lru_cache(maxsize=1)
+def _dataset(settings: str) -> Dataset:
+    return build("dataset", json.loads(settings))
+
+
+def build_split(job: Job, dataset: Dataset, seed: int) -> Split:
+    return build("split", job.config["split"], dataset, seed)
+
+
+def build_model(job: Job, split: Split) -> LinkPredictor:
+    """The model, unless it cannot work under this split."""
+    model = build("model", job.config["model"], split.stages.train.shape)
+    if split.has_new_nodes and (reason := model.why_not_new_nodes()):
+        raise LPBenchError(
+            f"{job.names['model']} cannot score the new nodes of split={job.names['split']}: "
+            f"{reason}. Choose another model or split."
+        )
+    return model

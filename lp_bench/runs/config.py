@@ -1,0 +1,138 @@
+"""Hydra's configuration, turned into a plain `Job`. Nothing here imports torch."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.singleton import Singleton
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from lp_bench.errors import LPBenchError, count, require, unknown
+
+# A wheel holds conf/ inside the package. A checkout has it alongside, and that copy is the live one.
+_PACKAGE = Path(__file__).parents[1]
+CONF = (_PACKAGE.parent if (_PACKAGE.parent / "conf/hydra/help/lp_bench.yaml").exists() else _PACKAGE) / "conf"
+
+AXES = ("dataset", "split", "model")
+MODEL_SETTINGS = ("lr", "layers", "hidden", "patience", "normalize")
+FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
+TEXT_KEYS: tuple[str, ...] = ()
+MAX_RUNS = 1000
+
+
+@dataclass(frozen=True)
+class Job:
+    """`names` are the chosen dataset, split and model. `config` is what they resolve to."""
+
+    names: dict[str, str]
+    config: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+    config_dirs: list[str] = field(default_factory=list)
+
+    @property
+    def seeds(self) -> range:
+        return range(self.config["seed"], self.config["seed"] + self.config["runs"])
+
+
+def make_job(composed: DictConfig, runtime: Any) -> Job:
+    config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    for group in (*AXES, "logger", "trainer"):
+        require(
+            isinstance(config.get(group), dict) and (group == "trainer" or "_target_" in config[group]),
+            f"The {group} settings are incomplete: choose one with {group}=NAME (see --help).",
+        )
+    count("seed", config["seed"], least=0)
+    count("runs", config["runs"], most=MAX_RUNS)
+    names = {axis: str(runtime.choices[axis]) for axis in AXES}
+    model, ignored = config["model"], []
+    for key in MODEL_SETTINGS:
+        if config[key] is not None:
+            if key in model:
+                model[key] = config[key]
+            else:
+                ignored.append(key)
+        config[key] = model.get(key)
+    notes = [f"{names['model']} has no {' or '.join(ignored)} setting: ignored."] if ignored else []
+    if runtime.choices.get("tuned") and config.get("tuned_note"):
+        notes.append(config["tuned_note"])
+    sources = runtime.config_sources
+    dirs = [s.path for s in sources if s.schema == "file" and Path(s.path) != CONF]
+    return Job(names, config, notes, dirs)
+
+
+def compose(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> DictConfig:
+    """Compose outside `hydra.main`, also within a program that uses Hydra itself."""
+    search_path = ",".join(quoted(f"file://{Path(folder).resolve()}") for folder in config_dirs)
+    outer = Singleton._instances.pop(GlobalHydra, None)
+    try:
+        with explained(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            words = [*overrides, f"hydra.searchpath=[{search_path}]"]
+            return hydra.compose("config", words, return_hydra_config=True)
+    finally:
+        if outer is not None:
+            Singleton._instances[GlobalHydra] = outer
+
+
+def job_and_folder(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> tuple[Job, Path]:
+    composed = compose(overrides, config_dirs)
+    with explained():
+        settings = OmegaConf.masked_copy(composed, [str(k) for k in composed if k != "hydra"])
+        return make_job(settings, composed.hydra.runtime), Path(composed.hydra.run.dir).absolute()
+
+
+def quoted(text: str) -> str:
+    """Text as a string of Hydra's override grammar."""
+    return "'" + re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + (m[2] and "\\'"), text) + "'"
+
+
+def literal(text: str) -> str:
+    """Like `quoted`, and `${...}` stays as typed."""
+    return quoted(re.sub(r"(\\*)\$\{", lambda m: m[1] * 2 + "\\${", text))
+
+
+def quote_paths(word: str, sweep: bool = False) -> str:
+    """Hydra's grammar rejects many paths and reads some names as numbers, so quote those values."""
+    key, _, value = word.partition("=")
+    if value in ("", "null") or (len(value) > 1 and value[0] == value[-1] and value[0] in "'\""):
+        return word
+    if key.lstrip("+") in FOLDER_KEYS:
+        return f"{key}={quoted(value)}"
+    if key.lstrip("+") in TEXT_KEYS:
+        return f"{key}={','.join(map(literal, value.split(',') if sweep else [value]))}"
+    return word
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn Hydra's and OmegaConf's errors into one line each."""
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise LPBenchError(_explain(error)) from error
+
+
+def _explain(error: Exception) -> str:
+    first = str(error).partition("\n")[0].rstrip(".")
+    if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        return unknown(group, name, error.options)
+    if isinstance(error, OverrideParseException):
+        return f"Cannot read '{error.override}': write KEY=VALUE, quoting special characters."
+    if found := re.match(r"Could not override '(.+?)'", first):
+        return (
+            f"Unknown setting '{found[1]}': --help lists the settings. "
+            f"To add one, write +{found[1]}=VALUE."
+        )
+    if found := re.match(r"Ambiguous value for argument '(.+)'", first):
+        return f"{found[1]} lists several values: add -m to run them all."
+    if found := re.match(r"Missing mandatory value: (\S+)", first):
+        key = getattr(error, "full_key", None) or found[1]
+        return f"{key} has no value: add {key}=..."
+    return f"{first}. See --help."

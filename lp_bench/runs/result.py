@@ -1,0 +1,79 @@
+"""result.json: what a job measured, and how."""
+
+import json
+import statistics
+from pathlib import Path
+from typing import Any
+
+from lp_bench.errors import LPBenchError, require
+
+RESULT_FORMAT = 1
+RESULT_FILE = "result.json"
+MODEL_FILE = "model.safetensors"
+
+
+class Result(dict[str, Any]):
+    """The content of result.json. Its keys are also attributes, and `folder` is where it lies."""
+
+    def __init__(self, content: dict[str, Any], folder: Path) -> None:
+        super().__init__(content)
+        self.folder = folder
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @classmethod
+    def read(cls, folder: str | Path) -> "Result":
+        folder = Path(folder).expanduser()
+        path = folder / RESULT_FILE
+        require(path.is_file(), f"{folder} has no {RESULT_FILE}: give the folder of a finished run.")
+        try:
+            result = cls(json.loads(path.read_bytes()), folder)
+            require(
+                result["format"] == RESULT_FORMAT,
+                f"{path} has format {result['format']} and this version reads format "
+                f"{RESULT_FORMAT}: upgrade lp_bench.",
+            )
+            names = [result[key] for key in ("dataset", "split", "model")]
+            parts = [result[key] for key in ("protocol", "config", "summary")]
+            whole = all(isinstance(n, str) for n in names) and all(isinstance(p, dict) for p in parts)
+            if whole and summarize(result["runs"]).keys() == result["summary"].keys():
+                return result
+        except (ValueError, KeyError, TypeError, IndexError, AttributeError):
+            pass
+        raise LPBenchError(f"{path} is damaged: run that job again.")
+
+    @property
+    def valid_score(self) -> float:
+        """The mean of the metric that selected the weights."""
+        return self["summary"]["valid"][self["monitor"]]["mean"]
+
+    @property
+    def best_run(self) -> dict[str, Any]:
+        return max(self["runs"], key=lambda run: run["valid"][self["monitor"]])
+
+
+def seed_folder(folder: Path, seed: int) -> Path:
+    return folder / f"seed_{int(seed)}"
+
+
+def summarize(runs: list[dict[str, Any]]) -> dict[str, Any]:
+    """The mean and sample deviation of each metric that every run has."""
+
+    def spread(values: list[float]) -> dict[str, float]:
+        deviation = statistics.stdev(values) if len(values) > 1 else 0.0
+        return {"mean": statistics.fmean(values), "std": deviation}
+
+    return {
+        stage: {
+            name: spread([run[stage][name] for run in runs])
+            for name in runs[0][stage]
+            if all(name in run[stage] for run in runs)
+        }
+        for stage in ("valid", "test")
+    }
