@@ -13,7 +13,9 @@ def main(datasets: list[str]) -> None:
     for dataset in datasets:
         valid = split_of(f"dataset={dataset}").stages.valid
         for model in ("sgcn", "gcn"):
-            recipe, tuned = (median_seconds(pyg_epoch(model, valid, t, DEVICE)) for t in (False, True))
+            recipe, tuned = (
+                median_seconds(pyg_epoch(model, valid, t, DEVICE)) for t in (False, True)
+            )
             epochs = max(20, min(300, int(20 / recipe)))
             ours = epoch_seconds(epochs, model=model, dataset=dataset, tuned="none")
             times = (f"{1000 * seconds:.1f}" for seconds in (ours, recipe, tuned))

@@ -42,7 +42,9 @@ def epoch_seconds(epochs: int, **settings: Any) -> float:
 
 def unit_seconds() -> float:
     """One unit is an epoch of the PyG recipe for `gcn` on CiteSeer."""
-    return median_seconds(pyg_epoch("gcn", split_of("dataset=citeseer").stages.valid, False, DEVICE))
+    return median_seconds(
+        pyg_epoch("gcn", split_of("dataset=citeseer").stages.valid, False, DEVICE)
+    )
 
 
 def table(header: list[str]) -> Callable[..., None]:

@@ -21,6 +21,13 @@ hidden: null
 patience: null
 normalize: null
 
+dataset:
+  # Keep this many nodes, found by random walks.
+  sample: null
+  sample_seed: 0
+  # The share of nodes that is new under split=production and split=cold_start.
+  new_share: 0.1
+
 # Arguments of Lightning's Trainer. Add others with +trainer.NAME=VALUE.
 trainer:
   max_epochs: null

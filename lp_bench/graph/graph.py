@@ -14,7 +14,7 @@ from lp_bench.errors import require
 from lp_bench.graph.indexing import KeySet
 from lp_bench.graph.negatives import NonEdges
 from lp_bench.graph.pairs import distinct_pairs, key_pairs, pair_keys
-from lp_bench.graph.sparse import Csr
+from lp_bench.graph.sparse import Csr, Pattern
 from lp_bench.storage import Tensors, digest
 
 Features = Tensor | Csr
@@ -191,6 +191,15 @@ class Graph:
         elif x is not None:
             found["x"] = x
         return found
+
+    @classmethod
+    def from_tensors(cls, found: Tensors, shape: Shape, left: int | None = None) -> Graph:
+        x: Features | None = found.get("x")
+        if "x_ptr" in found:
+            x = Csr(
+                Pattern(found["x_ptr"], found["x_col"], (shape[0], shape[1])), found["x_values"]
+            )
+        return cls(shape[0], found["edges"].long(), found.get("weights"), x, left)
 
     @cached_property
     def fingerprint(self) -> str:

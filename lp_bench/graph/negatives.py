@@ -21,7 +21,9 @@ class NonEdges:
         if left is None:
             total, gap = num_nodes * (num_nodes - 1) // 2, v - u
             wraps = 2 * gap > num_nodes
-            taken = torch.where(wraps, (num_nodes - gap - 1) * num_nodes + v, (gap - 1) * num_nodes + u)
+            taken = torch.where(
+                wraps, (num_nodes - gap - 1) * num_nodes + v, (gap - 1) * num_nodes + u
+            )
         else:
             total, taken = left * (num_nodes - left), (v - left) * left + u
         self.size = total - len(taken)
@@ -39,7 +41,9 @@ class NonEdges:
     def sample(self, count: int) -> Tensor:
         """Draw with replacement from torch's generator, as training does."""
         require(self.size, "Every pair of nodes is linked, so there is nothing to predict.")
-        return self.at(ascending(torch.randint(self.size, (count,), device=self._free_before.device)))
+        return self.at(
+            ascending(torch.randint(self.size, (count,), device=self._free_before.device))
+        )
 
     def sample_distinct(self, count: int, rng: np.random.Generator) -> Tensor:
         require(

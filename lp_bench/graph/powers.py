@@ -53,7 +53,9 @@ def reach(graph: Graph, steps: int, sizes: Tensor | None = None) -> Tensor:
     bound = torch.ones(graph.num_nodes, device=graph.device) if sizes is None else sizes.float()
     bound = bound.unsqueeze(1)
     for _ in range(steps):
-        bound = (bound + graph.adjacency @ bound).clamp_(max=max(graph.num_nodes, bound.max().item()))
+        bound = (bound + graph.adjacency @ bound).clamp_(
+            max=max(graph.num_nodes, bound.max().item())
+        )
     return bound.squeeze(1)
 
 

@@ -32,7 +32,9 @@ class LinkMetrics(Metric):
         self.negatives.append(negatives.detach())
 
     def compute(self) -> Any:
-        values = Ranks(dim_zero_cat(self.positives), dim_zero_cat(self.negatives)).metrics(self.names)
+        values = Ranks(dim_zero_cat(self.positives), dim_zero_cat(self.negatives)).metrics(
+            self.names
+        )
         return {name: torch.tensor(value, dtype=torch.float64) for name, value in values.items()}
 
 

@@ -52,7 +52,9 @@ class GNN(EmbeddingModel):
 class SimplifiedGNN(EmbeddingModel):
     """z = Linear(Sˡ X)."""
 
-    def __init__(self, shape: Shape, operator: str = "gcn", layers: int = 1, **settings: Any) -> None:
+    def __init__(
+        self, shape: Shape, operator: str = "gcn", layers: int = 1, **settings: Any
+    ) -> None:
         super().__init__(shape, **settings)
         kind = choice("model.operator", operator, OPERATORS)
         self.drop = Dropout(self.dropout)

@@ -102,7 +102,9 @@ class PygLayer(nn.Module):
             )
             x = graph.memo(("dense", id(x)), x.to_dense) if graph.is_input(x) else x.to_dense()
         matrix = operator(graph, "gin", loops=False)
-        arcs = graph.memo("arcs", lambda: torch.stack([matrix.pattern.col, matrix.pattern.row]).long())
+        arcs = graph.memo(
+            "arcs", lambda: torch.stack([matrix.pattern.col, matrix.pattern.row]).long()
+        )
         return self.conv(x, arcs, **({"edge_weight": matrix.values} if self.weighted else {}))
 
 

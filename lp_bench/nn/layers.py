@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,15 +11,52 @@ from lp_bench.errors import number
 from lp_bench.graph import Csr, Features
 
 _CONVOLUTION_WORK = 2**24
+_TILE = 128
+_DILATION = 2  # No effect on a 1 x 1 kernel, but without it torch avoids oneDNN on one thread.
+
+
+def _image(rows: Tensor, height: int) -> Tensor:
+    """[R, C] rows as the pixels of channels-last images, without a copy."""
+    return rows.view(-1, height, 1, rows.shape[1]).permute(0, 3, 1, 2)
+
+
+def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """[R, I] x [O, I] -> [R, O]."""
+    out = nn.functional.conv2d(
+        _image(x, len(x)), weight[:, :, None, None], bias, dilation=_DILATION
+    )
+    return out.permute(0, 2, 3, 1).reshape(len(x), -1)
+
+
+class _Convolved(torch.autograd.Function):
+    """X W + b as a 1 x 1 convolution. That runs in oneDNN, twice as fast as MKL on AMD CPUs."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return _convolve(x, weight.T, bias).detach()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight), needs, grad = ctx.saved_tensors, ctx.needs_input_grad, grad.contiguous()
+        whole = len(x) // _TILE * _TILE  # oneDNN is slow unless the rows divide into tiles.
+        tiled = nn.grad.conv2d_weight(
+            _image(x[:whole], _TILE),
+            (*weight.T.shape, 1, 1),
+            _image(grad[:whole], _TILE),
+            dilation=_DILATION,
+        )
+        return (
+            _convolve(grad, weight) if needs[0] else None,
+            torch.addmm(tiled[:, :, 0, 0].T, x[whole:].T, grad[whole:]),
+            grad.sum(0) if needs[2] else None,
+        )
 
 
 def dense_product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """X W + b. As a 1 x 1 convolution it runs in oneDNN, which on AMD CPUs is twice as fast."""
-    rows = len(x)
-    if x.is_cpu and weight.shape[1] > 1 and rows * weight.numel() >= _CONVOLUTION_WORK:
-        image = x.reshape(1, rows, 1, -1).permute(0, 3, 1, 2)
-        out = nn.functional.conv2d(image, weight.T[:, :, None, None], bias)
-        return out.permute(0, 2, 3, 1).reshape(rows, -1)
+    large = len(x) >= _TILE and weight.shape[1] > 1 and len(x) * weight.numel() >= _CONVOLUTION_WORK
+    if large and x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
+        return _Convolved.apply(x.contiguous(), weight, bias)
     return x @ weight if bias is None else torch.addmm(bias, x, weight)
 
 
@@ -72,5 +110,5 @@ def mlp(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
     """Linear layers with ReLU and dropout between them."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
-        layers += [nn.ReLU(), Dropout(dropout), Linear(inputs, outputs)]
+        layers += [nn.ReLU(inplace=True), Dropout(dropout), Linear(inputs, outputs)]
     return nn.Sequential(*layers[2:])

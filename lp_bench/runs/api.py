@@ -35,7 +35,9 @@ def train(
         [] if config_dir is None else [str(config_dir)],
     )
     if not named:
-        job = replace(job, names=job.names | {"dataset": "memory"}, config=job.config | {"dataset": {}})
+        job = replace(
+            job, names=job.names | {"dataset": "memory"}, config=job.config | {"dataset": {}}
+        )
     folder = folder if out is None else Path(out).expanduser().absolute()
     return run_job(job, folder, Screen(quiet=not verbose), None if named else from_pyg(dataset))
 

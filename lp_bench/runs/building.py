@@ -8,6 +8,7 @@ from typing import Any
 import hydra.utils
 
 from lp_bench.data.dataset import Dataset
+from lp_bench.data.downsample import downsample
 from lp_bench.data.splits import Split
 from lp_bench.errors import LPBenchError
 from lp_bench.models import LinkPredictor
@@ -31,7 +32,9 @@ def build(group: str, settings: dict[str, Any], *leading: Any) -> Any:
         return target(*leading, **arguments(settings))
     except TypeError as error:
         if found := re.search(r"unexpected keyword argument '(\w+)'", str(error)):
-            raise LPBenchError(f"This {group} has no setting {group}.{found[1]}: remove it.") from error
+            raise LPBenchError(
+                f"This {group} has no setting {group}.{found[1]}: remove it."
+            ) from error
         raise
 
 
@@ -41,7 +44,10 @@ def build_dataset(job: Job) -> Dataset:
 
 @lru_cache(maxsize=1)
 def _dataset(settings: str) -> Dataset:
-    return build("dataset", json.loads(settings))
+    source = json.loads(settings)
+    size, seed, _ = (source.pop(key) for key in ("sample", "sample_seed", "new_share"))
+    dataset = build("dataset", source)
+    return dataset if size is None else downsample(dataset, size, seed)
 
 
 def build_split(job: Job, dataset: Dataset, seed: int) -> Split:

@@ -18,12 +18,14 @@ from lp_bench.errors import LPBenchError, count, require, unknown
 
 # A wheel holds conf/ inside the package. A checkout has it alongside, and that copy is the live one.
 _PACKAGE = Path(__file__).parents[1]
-CONF = (_PACKAGE.parent if (_PACKAGE.parent / "conf/hydra/help/lp_bench.yaml").exists() else _PACKAGE) / "conf"
+CONF = (
+    _PACKAGE.parent if (_PACKAGE.parent / "conf/hydra/help/lp_bench.yaml").exists() else _PACKAGE
+) / "conf"
 
 AXES = ("dataset", "split", "model")
 MODEL_SETTINGS = ("lr", "layers", "hidden", "patience", "normalize")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
-TEXT_KEYS: tuple[str, ...] = ()
+TEXT_KEYS = ("split.files", "dataset.args.root")
 MAX_RUNS = 1000
 
 
@@ -45,7 +47,8 @@ def make_job(composed: DictConfig, runtime: Any) -> Job:
     config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     for group in (*AXES, "logger", "trainer"):
         require(
-            isinstance(config.get(group), dict) and (group == "trainer" or "_target_" in config[group]),
+            isinstance(config.get(group), dict)
+            and (group == "trainer" or "_target_" in config[group]),
             f"The {group} settings are incomplete: choose one with {group}=NAME (see --help).",
         )
     count("seed", config["seed"], least=0)

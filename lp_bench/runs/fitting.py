@@ -99,7 +99,9 @@ def fit(
 
 
 @quiet_lightning()
-def predict(model: LinkPredictor, stages: Sequence[Stage], settings: dict[str, Any]) -> list[Tensor]:
+def predict(
+    model: LinkPredictor, stages: Sequence[Stage], settings: dict[str, Any]
+) -> list[Tensor]:
     scores: Any = make_trainer(settings, model).predict(model, iter(stages))
     return scores
 

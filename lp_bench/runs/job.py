@@ -21,6 +21,7 @@ from lp_bench.models.saving import save_model
 from lp_bench.runs.building import arguments, build, build_dataset, build_model, build_split
 from lp_bench.runs.config import Job
 from lp_bench.runs.fitting import evaluate, fit, predict, seeded
+from lp_bench.runs.memory import reuse_freed_memory
 from lp_bench.runs.result import (
     MODEL_FILE,
     RESULT_FILE,
@@ -37,6 +38,7 @@ def run_job(job: Job, folder: Path, screen: Screen, dataset: Dataset | None = No
     config, runs = job.config, []
     require(isinstance(config["metrics"], list), "metrics must be a list, as in metrics=[auc,mrr].")
     metrics = [check_metric("metrics", name) for name in config["metrics"]]
+    reuse_freed_memory()
     clock = time.perf_counter()
 
     def lap() -> float:
@@ -54,7 +56,9 @@ def run_job(job: Job, folder: Path, screen: Screen, dataset: Dataset | None = No
                 if not runs:
                     screen.start(job, split)
                 seconds = {"prepare": lap()}
-                chosen = fit(model, split, config["trainer"], [logger], screen.progress(f"Seed {seed}"))
+                chosen = fit(
+                    model, split, config["trainer"], [logger], screen.progress(f"Seed {seed}")
+                )
                 seconds["fit"] = lap()
             names, stages = list(dict.fromkeys([*metrics, chosen.monitor])), split.stages[:2]
             scores = predict(model, stages, config["trainer"])

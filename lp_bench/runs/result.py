@@ -31,7 +31,9 @@ class Result(dict[str, Any]):
     def read(cls, folder: str | Path) -> "Result":
         folder = Path(folder).expanduser()
         path = folder / RESULT_FILE
-        require(path.is_file(), f"{folder} has no {RESULT_FILE}: give the folder of a finished run.")
+        require(
+            path.is_file(), f"{folder} has no {RESULT_FILE}: give the folder of a finished run."
+        )
         try:
             result = cls(json.loads(path.read_bytes()), folder)
             require(
@@ -41,7 +43,9 @@ class Result(dict[str, Any]):
             )
             names = [result[key] for key in ("dataset", "split", "model")]
             parts = [result[key] for key in ("protocol", "config", "summary")]
-            whole = all(isinstance(n, str) for n in names) and all(isinstance(p, dict) for p in parts)
+            whole = all(isinstance(n, str) for n in names) and all(
+                isinstance(p, dict) for p in parts
+            )
             if whole and summarize(result["runs"]).keys() == result["summary"].keys():
                 return result
         except (ValueError, KeyError, TypeError, IndexError, AttributeError):

@@ -41,7 +41,9 @@ class Screen:
         if graph.left is not None:
             facts[0] = f"{graph.left:,} + {graph.num_nodes - graph.left:,} nodes on two sides"
         facts += ["weighted"] * (graph.weights is not None)
-        facts.append(f"{graph.shape.num_features:,} features" if graph.shape.num_features else "no features")
+        facts.append(
+            f"{graph.shape.num_features:,} features" if graph.shape.num_features else "no features"
+        )
         self.line("Graph", f"{job.names['dataset']}: {', '.join(facts)}")
         self.line("Split", f"{job.names['split']}: {valid.graph.num_edges:,} training edges")
         for label, stage in (("valid", valid), ("test", test)):

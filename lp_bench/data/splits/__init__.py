@@ -1,6 +1,19 @@
 """Evaluation protocols as LightningDataModules."""
 
 from lp_bench.data.splits.base import Split, Stages
+from lp_bench.data.splits.heart import HeartSplit
+from lp_bench.data.splits.official import OfficialSplit
+from lp_bench.data.splits.production import ColdStartSplit, ProductionSplit
 from lp_bench.data.splits.random import RandomSplit
+from lp_bench.data.splits.temporal import TemporalSplit
 
-__all__ = ["RandomSplit", "Split", "Stages"]
+__all__ = [
+    "ColdStartSplit",
+    "HeartSplit",
+    "OfficialSplit",
+    "ProductionSplit",
+    "RandomSplit",
+    "Split",
+    "Stages",
+    "TemporalSplit",
+]

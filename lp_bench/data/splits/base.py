@@ -41,7 +41,9 @@ class EdgeBatches:
         if self.total == 1:
             yield Batch(self.graph)
             return
-        for number, targets in enumerate(torch.randperm(self.graph.num_edges).tensor_split(self.total)):
+        for number, targets in enumerate(
+            torch.randperm(self.graph.num_edges).tensor_split(self.total)
+        ):
             yield Batch(self.graph, targets, number, self.total)
 
 

@@ -68,7 +68,9 @@ class RandomSplit(Split):
         super().__init__(dataset, seed)
         usual = (0.05, 0.1) if dataset.graph.features is None else (0.1, 0.2)
         self.protocol = {
-            **check_fractions(usual[0] if valid is None else valid, usual[1] if test is None else test),
+            **check_fractions(
+                usual[0] if valid is None else valid, usual[1] if test is None else test
+            ),
             "valid_edges_at_test": flag("split.valid_edges_at_test", valid_edges_at_test),
             "negatives": "shared",
         }

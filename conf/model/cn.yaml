@@ -1,0 +1,2 @@
+_target_: lp_bench.models.heuristics.CommonNeighbours
+weighting: cn

@@ -1,0 +1,4 @@
+_target_: lp_bench.models.heuristics.PageRank
+restart: 0.15
+# For large graphs only.
+tolerance: 1.0e-4

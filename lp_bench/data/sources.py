@@ -1,0 +1,78 @@
+"""Datasets in the formats of the two papers, and PyG's dataset classes."""
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+import torch
+from filelock import FileLock
+
+from lp_bench.data.dataset import Dataset, as_features, from_pyg
+from lp_bench.data.download import obtain
+from lp_bench.errors import LPBenchError, require
+from lp_bench.graph import Features, Graph, Shape
+from lp_bench.storage import Tensors, cache_folder, digest
+
+
+def _contents(adjacency: Any, features: Features | None) -> tuple[Tensors, dict[str, int]]:
+    edges = torch.from_numpy(np.stack(adjacency.nonzero())).long()
+    graph = Graph.of(int(adjacency.shape[0]), edges, features=features)
+    counts = {"nodes": graph.num_nodes, "edges": graph.num_edges}
+    return graph.tensors(), counts | {"features": graph.shape.num_features}
+
+
+def npz(url: str, nodes: int, edges: int, features: int, sha256: str | None = None) -> Dataset:
+    """Bojchevski's and Shchur's format. Features are binarised, as in PyG and both papers."""
+
+    def read(path: Path) -> tuple[Tensors, dict[str, int]]:
+        with np.load(path) as file:
+            adjacency, x = (
+                scipy.sparse.csr_array(
+                    tuple(file[f"{name}_{part}"] for part in ("data", "indices", "indptr")),
+                    tuple(file[f"{name}_shape"]),
+                )
+                for name in ("adj", "attr")
+            )
+        for matrix in (adjacency, x):
+            matrix.check_format()
+        return _contents(adjacency, as_features(x > 0))
+
+    found = obtain(url, read, {"nodes": nodes, "edges": edges, "features": features}, sha256)
+    return Dataset(Graph.from_tensors(found, Shape(nodes, features)))
+
+
+def mat(url: str, nodes: int, edges: int, sha256: str | None = None) -> Dataset:
+    """A MATLAB file with the adjacency matrix under `net`."""
+
+    def read(path: Path) -> tuple[Tensors, dict[str, int]]:
+        return _contents(scipy.io.loadmat(path, spmatrix=False)["net"], None)
+
+    found = obtain(url, read, {"nodes": nodes, "edges": edges, "features": 0}, sha256)
+    return Dataset(Graph.from_tensors(found, Shape(nodes, 0)))
+
+
+def pyg(cls: str, args: dict[str, Any], index: int = 0) -> Dataset:
+    """Graph `index` of `torch_geometric.datasets.<cls>(**args)`."""
+    from torch_geometric import datasets
+
+    require(
+        cls in datasets.__all__,
+        f"Unknown dataset.cls '{cls}': name a class of torch_geometric.datasets, such as Planetoid.",
+    )
+    root = cache_folder() / "pyg" / f"{cls}-{digest(args)}"
+    root.parent.mkdir(parents=True, exist_ok=True)
+    if "root" in inspect.signature(getattr(datasets, cls)).parameters:
+        args = {"root": str(root), **args}
+    try:
+        with FileLock(f"{root}.lock"), torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            data = getattr(datasets, cls)(**args)[index]
+    except Exception as error:  # PyG's classes raise anything from AssertionError to aiohttp's.
+        raise LPBenchError(
+            f"PyG's {cls} failed: {error!r}.\nCheck +dataset.args.NAME=VALUE and the connection. "
+            "PyG ignores LP_BENCH_MIRROR; +dataset.args.root=DIR uses files you already have."
+        ) from error
+    return from_pyg(data)

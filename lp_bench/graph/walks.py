@@ -1,0 +1,27 @@
+"""Uniform random walks."""
+
+import torch
+from torch import Tensor
+
+from lp_bench.graph.graph import Graph
+
+
+def step(graph: Graph, nodes: Tensor, generator: torch.Generator | None = None) -> Tensor:
+    """A random neighbour of each node. An isolated node stays where it is."""
+    pattern = graph.adjacency.pattern
+    if not len(pattern.col):
+        return nodes
+    degrees = pattern.sizes.take(nodes)
+    draws = torch.randint(2**31, nodes.shape, generator=generator, device=nodes.device)
+    place = pattern.ptr.take(nodes) + (draws.mul_(degrees) >> 31)
+    return torch.where(degrees > 0, pattern.col.take(place.clamp_(max=len(pattern.col) - 1)), nodes)
+
+
+def random_walks(
+    graph: Graph, starts: Tensor, length: int, generator: torch.Generator | None = None
+) -> Tensor:
+    """[...] starts -> [..., length] visited nodes, without the start."""
+    visited = [starts]
+    for _ in range(length):
+        visited.append(step(graph, visited[-1], generator))
+    return torch.stack(visited[1:], dim=-1)
