@@ -13,6 +13,10 @@ defaults:
 seed: 0
 runs: 1
 metrics: [auc, ap, mrr, hits@10, hits@20, hits@50, hits@100]
+# What a student learns from: a model's name or a run folder.
+teacher: teacher
+# Other models to evaluate on the same splits, as in beside=[ra].
+beside: []
 
 # Left unset, these take the model's own values.
 lr: null

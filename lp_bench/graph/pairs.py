@@ -45,6 +45,8 @@ class Pairs:
 
     def dot(self, z: Tensor) -> Tensor:
         """[N, D] -> [P] inner products <z_u, z_v>."""
+        if len(self) > self.num_nodes**2:  # More entries than a sparse matrix may hold.
+            return self.product(at_least_single(z)).sum(1)
         return _Dot.apply(at_least_single(z), self)
 
     def product(self, z: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from lp_bench.errors import choice, count, number
 from lp_bench.graph import Batch, Features, Graph, Pairs, PairSet, Shape, Stage
 from lp_bench.graph.graph import NORMS
 from lp_bench.metrics import Ranks, check_metric
+from lp_bench.nn.losses import label_loss
 
 MAX_LAYERS = 64
 MAX_HIDDEN = 16_384
@@ -22,13 +23,6 @@ def check_layers(layers: Any) -> int:
 
 def check_hidden(hidden: Any) -> int:
     return count("hidden", hidden, most=MAX_HIDDEN)
-
-
-def label_loss(logits: Tensor, positives: int) -> Tensor:
-    """Binary cross-entropy, where the first `positives` logits belong to links."""
-    labels = torch.zeros_like(logits)
-    labels[:positives] = 1
-    return torch.nn.functional.binary_cross_entropy_with_logits(logits, labels)
 
 
 class LinkPredictor(LightningModule):
@@ -43,6 +37,10 @@ class LinkPredictor(LightningModule):
     chunk_size = 2**16
     #: Whether `encode` is the same in training and evaluation, so that one pass can serve both.
     repeatable = False
+    #: Whether `embeddings` is supplied.
+    has_embeddings = False
+    #: The fewest batches that an epoch is cut into.
+    least_steps = 1
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -81,6 +79,19 @@ class LinkPredictor(LightningModule):
 
     def decode(self, encoding: Any, pairs: Pairs) -> Tensor:
         raise NotImplementedError
+
+    def embeddings(self, graph: Graph) -> Tensor:
+        """[N, D] node vectors."""
+        raise NotImplementedError
+
+    def against_all(self, encoding: Any, nodes: Tensor) -> Tensor | None:
+        """[B] nodes -> [B, N] scores, if there is a faster way than decoding every pair."""
+        return None
+
+    @property
+    def gives_logits(self) -> bool:
+        """Whether anything is learned, which makes the scores logits."""
+        return bool(self.state_dict())
 
     @property
     def trainable(self) -> bool:
@@ -145,6 +156,10 @@ class LinkPredictor(LightningModule):
     def _log_metrics(self, prefix: str, stage: Stage) -> None:
         values = Ranks(*stage.separate(self.score_stage(stage))).metrics(["auc", self.monitor])
         self.log_dict({f"{prefix}/{name}": value for name, value in values.items()}, batch_size=1)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self.clip:
+            torch.nn.utils.clip_grad_norm_(self.parameters(), self.clip, foreach=True)
 
     def on_fit_end(self) -> None:
         self._ahead = None

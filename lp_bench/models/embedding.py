@@ -1,16 +1,21 @@
 """The base of models that give each node a vector and score a pair from its two vectors."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from lp_bench.graph import Pairs, Shape
+from lp_bench.graph import Batch, Graph, Pairs, Shape
 from lp_bench.models.base import LinkPredictor, check_hidden
-from lp_bench.nn.decoders import make_decoder
+from lp_bench.nn.decoders import DotDecoder, Term, make_decoder
 
 
 class EmbeddingModel(LinkPredictor):
     """A subclass supplies `encode(graph) -> [N, hidden]`."""
+
+    has_embeddings = True
 
     def __init__(
         self,
@@ -27,3 +32,21 @@ class EmbeddingModel(LinkPredictor):
 
     def decode(self, encoding: Tensor, pairs: Pairs) -> Tensor:
         return self.decoder(encoding, pairs)
+
+    def embeddings(self, graph: Graph) -> Tensor:
+        return self.encode(graph)
+
+    def against_all(self, encoding: Tensor, nodes: Tensor) -> Tensor | None:
+        return encoding[nodes] @ encoding.T if isinstance(self.decoder, DotDecoder) else None
+
+    def label_term(self, batch: Batch) -> Term:
+        pairs = self.training_pairs(batch)
+        labels = torch.zeros(len(pairs), 1, device=self.device)
+        labels[: len(pairs) // 2] = 1
+        return Term(pairs.u, pairs.v[:, None], labels, binary_cross_entropy_with_logits)
+
+    def terms(self, batch: Batch) -> Iterator[Term]:
+        yield self.label_term(batch)
+
+    def loss(self, batch: Batch) -> Tensor:
+        return self.decoder.loss(self.training_encoding(batch.graph), self.terms(batch))

@@ -17,6 +17,9 @@ class Heuristic(LinkPredictor):
     def decode(self, encoding: heuristics.Similarity, pairs: Pairs) -> Tensor:
         return encoding.pairs(pairs)
 
+    def against_all(self, encoding: heuristics.Similarity, nodes: Tensor) -> Tensor:
+        return encoding.columns(nodes).T
+
     def needs_one_side(self) -> None:
         require(
             not self.shape.bipartite,

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from lp_bench.errors import choice, count, require
 from lp_bench.graph import Csr, Graph, Pairs, Shape
-from lp_bench.graph.powers import propagated_dots
+from lp_bench.graph.powers import one_hot, propagated_dots
 from lp_bench.graph.propagation import OPERATORS, operator, propagate
 from lp_bench.models.base import MAX_HIDDEN, LinkPredictor, check_layers
 
@@ -35,6 +35,7 @@ class UntrainedGNN(LinkPredictor):
         self.kind = choice("model.operator", operator, OPERATORS)
         self.steps = check_layers(layers)
         self.random_features = random_features
+        self.has_embeddings = bool(shape.num_features or random_features)
         if random_features is not None:
             count("model.random_features", random_features, most=MAX_HIDDEN)
             require(
@@ -54,6 +55,22 @@ class UntrainedGNN(LinkPredictor):
         ):
             return graph
         return propagate(operator(graph, self.kind), x.to_dense(), self.steps)
+
+    def embeddings(self, graph: Graph) -> Tensor:
+        z = self.encode(graph)
+        if isinstance(z, Tensor):
+            return z
+        return propagate(operator(graph, self.kind), self.inputs(graph).to_dense(), self.steps)
+
+    def against_all(self, encoding: Tensor | Graph, nodes: Tensor) -> Tensor:
+        if isinstance(encoding, Tensor):
+            return encoding[nodes] @ encoding.T
+        x, matrix = self.inputs(encoding), operator(encoding, self.kind)
+        assert isinstance(x, Csr)
+        block = one_hot(nodes, encoding.num_nodes)
+        for _ in range(self.steps):
+            block = matrix.transposed_product(block)
+        return propagate(matrix, x @ x.transposed_product(block), self.steps).T
 
     def decode(self, encoding: Tensor | Graph, pairs: Pairs) -> Tensor:
         if isinstance(encoding, Tensor):

@@ -14,7 +14,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from lp_bench.errors import LPBenchError, count, require, unknown
+from lp_bench.errors import LPBenchError, choice, count, require, unknown
 
 # A wheel holds conf/ inside the package. A checkout has it alongside, and that copy is the live one.
 _PACKAGE = Path(__file__).parents[1]
@@ -25,7 +25,7 @@ CONF = (
 AXES = ("dataset", "split", "model")
 MODEL_SETTINGS = ("lr", "layers", "hidden", "patience", "normalize")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
-TEXT_KEYS = ("split.files", "dataset.args.root")
+TEXT_KEYS = ("teacher", "split.files", "dataset.args.root")
 MAX_RUNS = 1000
 
 
@@ -37,6 +37,7 @@ class Job:
     config: dict[str, Any]
     notes: list[str] = field(default_factory=list)
     config_dirs: list[str] = field(default_factory=list)
+    tuned: str | None = None
 
     @property
     def seeds(self) -> range:
@@ -63,11 +64,17 @@ def make_job(composed: DictConfig, runtime: Any) -> Job:
                 ignored.append(key)
         config[key] = model.get(key)
     notes = [f"{names['model']} has no {' or '.join(ignored)} setting: ignored."] if ignored else []
-    if runtime.choices.get("tuned") and config.get("tuned_note"):
-        notes.append(config["tuned_note"])
     sources = runtime.config_sources
     dirs = [s.path for s in sources if s.schema == "file" and Path(s.path) != CONF]
-    return Job(names, config, notes, dirs)
+    tuned = runtime.choices.get("tuned")
+    if any((Path(folder) / f"tuned/{tuned}.yaml").exists() for folder in (CONF, *dirs)):
+        notes.append(f"Defaults come from conf/tuned/{tuned}.yaml; tuned=none ignores it.")
+    elif tuned != "none":
+        require(
+            tuned == "{model}/{dataset}".format(**names), f"There is no conf/tuned/{tuned}.yaml."
+        )
+        tuned = None
+    return Job(names, config, notes, dirs, tuned)
 
 
 def compose(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> DictConfig:
@@ -88,6 +95,21 @@ def job_and_folder(overrides: Sequence[str], config_dirs: Sequence[str] = ()) ->
     with explained():
         settings = OmegaConf.masked_copy(composed, [str(k) for k in composed if k != "hydra"])
         return make_job(settings, composed.hydra.runtime), Path(composed.hydra.run.dir).absolute()
+
+
+def model_names(job: Job) -> list[str]:
+    folders = [Path(folder) / "model" for folder in (CONF, *job.config_dirs)]
+    return sorted({path.stem for folder in folders for path in folder.glob("*.yaml")})
+
+
+def model_settings(job: Job, name: str) -> dict[str, Any]:
+    """The settings that the model `name` has on the job's dataset and split."""
+    choice("model", name, model_names(job))
+    words = [f"model={name}", f"split={job.names['split']}"]
+    tuned = job.config["dataset"] and job.tuned != "none"
+    words.append(f"tuned={name}/{job.names['dataset']}" if tuned else "tuned=none")
+    settings: Any = OmegaConf.to_container(compose(words, job.config_dirs).model, resolve=True)
+    return settings
 
 
 def quoted(text: str) -> str:

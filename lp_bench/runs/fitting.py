@@ -93,7 +93,7 @@ def fit(
     device = trainer.strategy.root_device
     model.to(device).train().prepare(split.stages.train.to(device))
     if model.trainable:
-        trainer.fit(model, split.train_dataloader(model.batch_size))
+        trainer.fit(model, split.train_dataloader(model.batch_size, model.least_steps))
     model.eval()
     return selection
 

@@ -5,20 +5,32 @@ import platform
 import shutil
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytorch_lightning
 import torch
+from pytorch_lightning.loggers import Logger
 
 from lp_bench import __version__
 from lp_bench.data.dataset import Dataset
+from lp_bench.data.splits import Split
 from lp_bench.errors import require
 from lp_bench.metrics import check_metric
+from lp_bench.models import LinkPredictor, Student
 from lp_bench.models.saving import save_model
 from lp_bench.runs.building import arguments, build, build_dataset, build_model, build_split
+from lp_bench.runs.companions import (
+    companion_job,
+    fitted,
+    matching_run,
+    teacher_for,
+    teacher_source,
+)
 from lp_bench.runs.config import Job
 from lp_bench.runs.fitting import evaluate, fit, predict, seeded
 from lp_bench.runs.memory import reuse_freed_memory
@@ -34,61 +46,98 @@ from lp_bench.runs.screen import Screen
 from lp_bench.storage import write_json
 
 
-def run_job(job: Job, folder: Path, screen: Screen, dataset: Dataset | None = None) -> Result:
-    config, runs = job.config, []
-    require(isinstance(config["metrics"], list), "metrics must be a list, as in metrics=[auc,mrr].")
-    metrics = [check_metric("metrics", name) for name in config["metrics"]]
-    reuse_freed_memory()
-    clock = time.perf_counter()
+class Runner:
+    """Runs a job's seeds, and gathers what they measure."""
 
-    def lap() -> float:
-        nonlocal clock
-        start, clock = clock, time.perf_counter()
-        return round(clock - start, 4)
-
-    dataset = dataset or build_dataset(job)
-    with staged(folder) as scratch:
-        logger = build("logger", config["logger"], scratch)
-        for seed in job.seeds:
-            with seeded(seed):
-                split = build_split(job, dataset, seed)
-                model = build_model(job, split)
-                if not runs:
-                    screen.start(job, split)
-                seconds = {"prepare": lap()}
-                chosen = fit(
-                    model, split, config["trainer"], [logger], screen.progress(f"Seed {seed}")
-                )
-                seconds["fit"] = lap()
-            names, stages = list(dict.fromkeys([*metrics, chosen.monitor])), split.stages[:2]
-            scores = predict(model, stages, config["trainer"])
-            valid, test = (evaluate(*pair, names) for pair in zip(stages, scores, strict=True))
-            seconds["test"] = lap()
-            runs.append(
-                {
-                    "seed": seed,
-                    "split_hash": split.hash,
-                    "epochs": chosen.epochs,
-                    "best_epoch": chosen.best_epoch,
-                    "seconds": seconds,
-                    "valid": valid,
-                    "test": test,
-                }
-            )
-            save_model(seed_folder(scratch, seed) / MODEL_FILE, model, arguments(config["model"]))
-            screen.run(runs[-1], chosen.monitor)
-        content = {
-            "format": RESULT_FORMAT,
-            **job.names,
-            "protocol": split.protocol,
-            "monitor": chosen.monitor,
-            "config": config,
-            "environment": environment(),
-            "runs": runs,
-            "summary": summarize(runs),
+    def __init__(self, job: Job, screen: Screen, dataset: Dataset | None) -> None:
+        config = job.config
+        for key in ("metrics", "beside"):
+            require(isinstance(config[key], list), f"{key} must be a list: write {key}=[a,b].")
+        self.metrics = [check_metric("metrics", name) for name in config["metrics"]]
+        self.job, self.screen, self.clock = job, screen, time.perf_counter()
+        self.baselines = {
+            name: companion_job(job, name)
+            for name in config["beside"]
+            if name != job.names["model"]
         }
-        write_json(scratch / RESULT_FILE, content)
-    result = Result(content, folder)
+        self.dataset = dataset or build_dataset(job)
+        self.runs: list[dict[str, Any]] = []
+        self.beside: dict[str, list[dict[str, Any]]] = defaultdict(list)
+
+    def lap(self) -> float:
+        start, self.clock = self.clock, time.perf_counter()
+        return round(self.clock - start, 4)
+
+    @cached_property
+    def teacher(self) -> Job | Result:
+        source = teacher_source(self.job)
+        if isinstance(source, Result):  # Every seed is checked before the first one trains.
+            for seed in self.job.seeds:
+                matching_run(source, build_split(self.job, self.dataset, seed))
+        return source
+
+    def measure(self, model: LinkPredictor, split: Split) -> dict[str, Any]:
+        names, stages = list(dict.fromkeys([*self.metrics, self.monitor])), split.stages[:2]
+        scores = predict(model, stages, self.job.config["trainer"])
+        valid, test = (evaluate(*pair, names) for pair in zip(stages, scores, strict=True))
+        return {"valid": valid, "test": test}
+
+    def run(self, seed: int, folder: Path, logger: Logger) -> None:
+        job, screen, others = self.job, self.screen, {}
+        with seeded(seed):
+            self.split = split = build_split(job, self.dataset, seed)
+            model = build_model(job, split)
+            if not self.runs:
+                screen.start(job, split)
+            seconds = {"prepare": self.lap()}
+            if isinstance(model, Student):
+                others["teacher"] = teacher_for(model, self.teacher, split, screen)
+                model.learn_from(others["teacher"])
+                seconds["teacher"] = self.lap()
+            others |= {name: fitted(other, split, screen) for name, other in self.baselines.items()}
+            self.lap()
+            chosen = fit(
+                model, split, job.config["trainer"], [logger], screen.progress(f"Seed {seed}")
+            )
+        self.monitor, seconds["fit"] = chosen.monitor, self.lap()
+        measured = self.measure(model, split)
+        seconds["test"] = self.lap()
+        epochs = {"epochs": chosen.epochs, "best_epoch": chosen.best_epoch}
+        self.runs.append(
+            {"seed": seed, "split_hash": split.hash, **epochs, "seconds": seconds, **measured}
+        )
+        for name, other in others.items():
+            self.beside[name].append({"seed": seed, **self.measure(other, split)})
+        save_model(seed_folder(folder, seed) / MODEL_FILE, model, arguments(job.config["model"]))
+        screen.run(self.runs[-1], self.monitor)
+        self.lap()
+
+    def content(self) -> dict[str, Any]:
+        return {
+            "format": RESULT_FORMAT,
+            **self.job.names,
+            "protocol": self.split.protocol,
+            "monitor": self.monitor,
+            "tuned": self.job.tuned,
+            "config": self.job.config,
+            "environment": environment(),
+            "runs": self.runs,
+            "summary": summarize(self.runs),
+            "beside": {
+                n: {"runs": runs, "summary": summarize(runs)} for n, runs in self.beside.items()
+            },
+        }
+
+
+def run_job(job: Job, folder: Path, screen: Screen, dataset: Dataset | None = None) -> Result:
+    reuse_freed_memory()
+    runner = Runner(job, screen, dataset)
+    with staged(folder) as scratch:
+        logger = build("logger", job.config["logger"], scratch)
+        for seed in job.seeds:
+            runner.run(seed, scratch, logger)
+        result = Result(runner.content(), folder)
+        write_json(scratch / RESULT_FILE, result)
     screen.end(result)
     return result
 

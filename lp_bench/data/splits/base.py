@@ -31,8 +31,9 @@ class Stages(NamedTuple):
 class EdgeBatches:
     """An epoch over a graph's edges: one batch if they fit, else shuffled ones of equal size."""
 
-    def __init__(self, graph: Graph, batch_size: int) -> None:
-        self.graph, self.total = graph, -(-graph.num_edges // batch_size)
+    def __init__(self, graph: Graph, batch_size: int, least_steps: int = 1) -> None:
+        self.graph = graph
+        self.total = min(max(-(-graph.num_edges // batch_size), least_steps), graph.num_edges)
 
     def __len__(self) -> int:
         return self.total
@@ -78,8 +79,8 @@ class Split(LightningDataModule):
         stages = self.stages[:2]
         return digest(*(x for s in stages for x in (s.graph.fingerprint, s.positives, s.negatives)))
 
-    def train_dataloader(self, batch_size: int = 2**21) -> EdgeBatches:
-        return EdgeBatches(self.stages.train, batch_size)
+    def train_dataloader(self, batch_size: int = 2**21, least_steps: int = 1) -> EdgeBatches:
+        return EdgeBatches(self.stages.train, batch_size, least_steps)
 
     def val_dataloader(self) -> list[Stage]:
         return [self.stages.valid]

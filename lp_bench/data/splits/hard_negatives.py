@@ -9,6 +9,8 @@ from lp_bench.graph import Graph
 from lp_bench.graph.heuristics import PageRank, WalkSums
 from lp_bench.graph.powers import block_width
 
+_UNRANKED = 4096.0  # Low enough for float32 to hold a rank plus a random fraction.
+
 
 def similarities(graph: Graph, nodes: Tensor, cosine: bool) -> Iterator[Tensor]:
     """[N, B] resource allocation, rooted PageRank and, if asked for, feature cosine."""
@@ -17,6 +19,24 @@ def similarities(graph: Graph, nodes: Tensor, cosine: bool) -> Iterator[Tensor]:
     if cosine:
         x = graph.inputs("l2")
         yield (x @ x[nodes].to_dense().T).clamp_(min=0)
+
+
+def improve(best: Tensor, scores: Tensor, count: int, rank_zeros: bool) -> None:
+    """Lower the [B, N] `best` ranks to those under `scores`, as far as they can matter.
+
+    As in HeaRT's code, tied nodes take the last of their places, the top ones count as a single
+    place, and all that score zero share the place after the others.
+    """
+    top, nodes = scores.topk(count, dim=1)
+    tied = scores.ge_(top[:, -1:])  # topk keeps only some of the nodes that tie with its last.
+    places = torch.searchsorted(-top, -top, right=True).float()
+    places = torch.where(top == top[:, -1:], tied.sum(1, keepdim=True), places)
+    places = torch.where(top == 0, (top > 0).sum(1, keepdim=True) + 1, places)
+    ranks = (places - places[:, :1]).clamp_(max=_UNRANKED - 1)
+    if not rank_zeros:
+        ranks[top == 0] = _UNRANKED
+    best.clamp_(max=tied.mul_(ranks[:, -1:] - _UNRANKED).add_(_UNRANKED))
+    best.scatter_reduce_(1, nodes, ranks, "amin")
 
 
 def hardest(
@@ -31,34 +51,24 @@ def hardest(
 ) -> Tensor:
     """[2, P] positives -> [2, P, count] partners for their first and for their second nodes.
 
-    Tied nodes share the rank after all nodes that score higher. Neighbours in `excluded` and the
-    positive's own nodes are never ranked.
+    A node's rank is its best under any similarity, and chance settles ties. Neighbours in
+    `excluded` and the positive's own nodes are never ranked.
     """
     ends, partners = positives.flatten(), positives.flip(0).flatten()
-    width, unranked, chosen = block_width(graph.num_nodes), count + 1.0, []
+    width, chosen = block_width(graph.num_nodes), []
+
+    def ban(table: Tensor, value: float) -> Tensor:
+        table[banned] = value
+        if graph.left is not None:
+            table[nodes < graph.left, : graph.left] = table[nodes >= graph.left, graph.left :] = value
+        return table
+
     for nodes, others in zip(ends.split(width), partners.split(width), strict=True):
         linked, own = excluded.adjacency[nodes].pattern, torch.arange(len(nodes))
         banned = (torch.cat([linked.row, own, own]), torch.cat([linked.col, nodes, others]))
-        if graph.left is not None:
-            same_side = (nodes < graph.left)[:, None] == (
-                torch.arange(graph.num_nodes) < graph.left
-            )
-        best = torch.full((len(nodes), graph.num_nodes), unranked)
+        best = torch.full((len(nodes), graph.num_nodes), _UNRANKED)
         for columns in similarities(graph, nodes, cosine):
-            scores = columns.T.contiguous()
-            scores[banned] = -1
-            if graph.left is not None:
-                scores.masked_fill_(same_side, -1)
-            top, place = scores.topk(count, dim=1)
-            ranks = torch.searchsorted(-top, -top).float()
-            if not rank_zeros:
-                ranks[top == 0] = unranked
-            # Nodes that tie with the last of the top share its rank, wherever topk left them.
-            tied = scores.ge_(top[:, -1:]).mul_(ranks[:, -1:] - unranked).add_(unranked)
-            best.clamp_(max=tied).scatter_reduce_(1, place, ranks, "amin")
+            improve(best, ban(columns.T.contiguous(), -1), count, rank_zeros)
         best.add_(torch.rand(best.shape, generator=generator), alpha=0.99)
-        best[banned] = torch.inf
-        if graph.left is not None:
-            best.masked_fill_(same_side, torch.inf)
-        chosen.append(best.topk(count, dim=1, largest=False).indices.int())
+        chosen.append(ban(best, torch.inf).topk(count, dim=1, largest=False).indices.int())
     return torch.cat(chosen).view(2, -1, count)

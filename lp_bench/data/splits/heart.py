@@ -17,7 +17,7 @@ from lp_bench.errors import LPBenchError, choice, count, flag, require
 from lp_bench.graph import Graph, Stage
 from lp_bench.storage import Tensors, cached, digest
 
-_USUAL_NEGATIVES = 500
+_USUAL_NEGATIVES, _MOST_NEGATIVES = 500, 4000
 
 
 class HeartSplit(Split):
@@ -116,7 +116,7 @@ def _checked_count(graph: Graph, negatives: int | None) -> int:
     require(most, "A node is linked to all others, so it has no negatives: use split=random.")
     if negatives is None:
         return min(_USUAL_NEGATIVES, most)
-    count("split.negatives", negatives, 2, most)
+    count("split.negatives", negatives, 2, min(most, _MOST_NEGATIVES))
     require(negatives % 2 == 0, f"split.negatives={negatives} is odd: each end gets half of them.")
     return negatives
 

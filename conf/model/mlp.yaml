@@ -1,0 +1,11 @@
+_target_: lp_bench.models.MLP
+layers: 2
+hidden: 256
+decoder: mlp
+dropout: 0.5
+normalize: none
+lr: 0.005
+clip: 1.0
+patience: 100
+monitor: hits@20
+batch_size: 65536

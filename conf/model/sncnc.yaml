@@ -1,0 +1,2 @@
+defaults: [ncnc, _self_]
+operator: gcn

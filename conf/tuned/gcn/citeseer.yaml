@@ -1,0 +1,5 @@
+# @package model
+# Chosen on validation AUC.
+lr: 0.001
+layers: 1
+normalize: none

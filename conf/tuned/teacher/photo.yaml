@@ -1,0 +1,3 @@
+# @package model
+# The authors' released settings.
+lr: 0.001

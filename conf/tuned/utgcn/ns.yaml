@@ -1,0 +1,3 @@
+# @package model
+# The paper's setting.
+layers: 3
