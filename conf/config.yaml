@@ -12,11 +12,14 @@ defaults:
 
 seed: 0
 runs: 1
+# recall@K and ndcg@K rank all nodes.
 metrics: [auc, ap, mrr, hits@10, hits@20, hits@50, hits@100]
 # What a student learns from: a model's name or a run folder.
 teacher: teacher
 # Other models to evaluate on the same splits, as in beside=[ra].
 beside: []
+# After testing, train once more on all edges, for predict and export.
+refit: false
 
 # Left unset, these take the model's own values.
 lr: null

@@ -6,8 +6,12 @@ from typing import Any
 from lp_bench.errors import LPBenchError
 
 __version__ = "0.1.0"
-__all__ = ["LPBenchError", "load_model", "train"]
-_HOMES = {"train": "lp_bench.runs.api", "load_model": "lp_bench.models.saving"}
+__all__ = ["LPBenchError", "load", "load_model", "train"]
+_HOMES = {
+    "load": "lp_bench.serving.predictor",
+    "train": "lp_bench.runs.api",
+    "load_model": "lp_bench.models.saving",
+}
 
 
 def __getattr__(name: str) -> Any:

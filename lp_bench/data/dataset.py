@@ -40,7 +40,7 @@ class Dataset:
     """`graph` holds every known edge. `recurring` says that a link may form more than once.
 
     Where features come from fitted transformers, `refit` fits them again on a mask of nodes, and
-    `extras` are the files (by name) that a run needs to prepare new nodes in the same way.
+    `preparation` holds what they learned. `notes` tell the user how the input was read.
     """
 
     graph: Graph
@@ -49,7 +49,7 @@ class Dataset:
     events: Events | None = None
     recurring: bool = False
     refit: Callable[[Tensor], Dataset] | None = None
-    extras: dict[str, bytes] = field(default_factory=dict)
+    preparation: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)
 
 

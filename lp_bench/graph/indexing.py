@@ -50,6 +50,27 @@ def spans(costs: Tensor, budget: float) -> Iterator[slice]:
         start += size
 
 
+def top_k(table: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Like `table.topk(k)`, several times faster on long rows.
+
+    The k best values lie in the k groups with the best maxima, and maxima vectorise.
+    """
+    rows, length = table.shape
+    size = int((length / k) ** 0.5)
+    if size < 4:
+        return table.topk(k)
+    groups = length // size
+    grouped = table[:, : groups * size].unflatten(1, (size, groups))
+    # Reducing in the table's own memory order is what vectorises.
+    maxima = grouped.amax(1) if table.is_contiguous() else grouped.permute(1, 2, 0).amax(0).T
+    chosen = maxima.topk(k, sorted=False).indices
+    members = chosen[:, :, None] + groups * torch.arange(size, device=table.device)
+    rest = torch.arange(groups * size, length, device=table.device).expand(rows, -1)
+    columns = torch.cat([members.flatten(1), rest], dim=1)
+    values, place = table.gather(1, columns).topk(k)
+    return values, columns.gather(1, place)
+
+
 class KeySet:
     """Exact membership in a set of keys from [0, universe), in memory linear in the set.
 

@@ -13,7 +13,8 @@ from lp_bench.graph.indexing import ascending
 def check_metric(setting: str, name: object) -> str:
     require(
         re.fullmatch(r"auc|ap|mrr|hits@[1-9]\d*", str(name)),
-        f"Unknown metric '{name}' in {setting}: use auc, ap, mrr or hits@K.",
+        f"Unknown metric '{name}' in {setting}: use auc, ap, mrr or hits@K"
+        + (", recall@K or ndcg@K." if setting == "metrics" else "."),
     )
     return str(name)
 

@@ -39,6 +39,8 @@ class LinkPredictor(LightningModule):
     repeatable = False
     #: Whether `embeddings` is supplied.
     has_embeddings = False
+    #: Whether node features, if there are any, affect the scores.
+    reads_features = True
     #: The fewest batches that an epoch is cut into.
     least_steps = 1
 

@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lp_bench.graph import Batch, Graph, Pairs, Shape
 from lp_bench.models.base import LinkPredictor, check_hidden
-from lp_bench.nn.decoders import DotDecoder, Term, make_decoder
+from lp_bench.nn.decoders import DotDecoder, Term, inner_products, make_decoder
 
 
 class EmbeddingModel(LinkPredictor):
@@ -37,7 +37,7 @@ class EmbeddingModel(LinkPredictor):
         return self.encode(graph)
 
     def against_all(self, encoding: Tensor, nodes: Tensor) -> Tensor | None:
-        return encoding[nodes] @ encoding.T if isinstance(self.decoder, DotDecoder) else None
+        return inner_products(encoding, nodes) if isinstance(self.decoder, DotDecoder) else None
 
     def label_term(self, batch: Batch) -> Term:
         pairs = self.training_pairs(batch)

@@ -13,6 +13,7 @@ class Heuristic(LinkPredictor):
     """A subclass supplies `encode(graph) -> Similarity`."""
 
     chunk_size = 2**22
+    reads_features = False
 
     def decode(self, encoding: heuristics.Similarity, pairs: Pairs) -> Tensor:
         return encoding.pairs(pairs)

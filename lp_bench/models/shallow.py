@@ -18,6 +18,8 @@ _SKIP_GRAM_LR = 0.05
 class MatrixFactorization(EmbeddingModel):
     """z_v is a parameter."""
 
+    reads_features = False
+
     def __init__(self, shape: Shape, **settings: Any) -> None:
         super().__init__(shape, **settings)
         self.vectors = nn.Parameter(

@@ -10,6 +10,7 @@ from lp_bench.graph import Csr, Graph, Pairs, Shape
 from lp_bench.graph.powers import one_hot, propagated_dots
 from lp_bench.graph.propagation import OPERATORS, operator, propagate
 from lp_bench.models.base import MAX_HIDDEN, LinkPredictor, check_layers
+from lp_bench.nn.decoders import inner_products
 
 _EMBEDDING_CELLS = 2**25
 
@@ -64,7 +65,7 @@ class UntrainedGNN(LinkPredictor):
 
     def against_all(self, encoding: Tensor | Graph, nodes: Tensor) -> Tensor:
         if isinstance(encoding, Tensor):
-            return encoding[nodes] @ encoding.T
+            return inner_products(encoding, nodes)
         x, matrix = self.inputs(encoding), operator(encoding, self.kind)
         assert isinstance(x, Csr)
         block = one_hot(nodes, encoding.num_nodes)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from lp_bench.errors import choice
 from lp_bench.graph import Pairs
-from lp_bench.nn.layers import mlp
+from lp_bench.nn.layers import mlp, transposed_product
 
 
 class Term(NamedTuple):
@@ -30,6 +30,11 @@ class Term(NamedTuple):
 
     def pairs(self) -> Tensor:
         return torch.stack([self.anchors[:, None].expand_as(self.others), self.others]).flatten(1)
+
+
+def inner_products(z: Tensor, nodes: Tensor) -> Tensor:
+    """[B] nodes -> [B, N] inner products with all nodes."""
+    return transposed_product(z[nodes], z)
 
 
 class DotDecoder(nn.Module):

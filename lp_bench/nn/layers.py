@@ -53,11 +53,20 @@ class _Convolved(torch.autograd.Function):
         )
 
 
+def _convolvable(x: Tensor, outputs: int) -> bool:
+    large = outputs > 1 and x.numel() * outputs >= _CONVOLUTION_WORK
+    return large and x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+
+
 def dense_product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    large = len(x) >= _TILE and weight.shape[1] > 1 and len(x) * weight.numel() >= _CONVOLUTION_WORK
-    if large and x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
+    if len(x) >= _TILE and _convolvable(x, weight.shape[1]):
         return _Convolved.apply(x.contiguous(), weight, bias)
     return x @ weight if bias is None else torch.addmm(bias, x, weight)
+
+
+def transposed_product(few: Tensor, many: Tensor) -> Tensor:
+    """[B, D] x [N, D] -> [B, N], in the memory order that needs no copy of `many`."""
+    return _convolve(many.contiguous(), few).T if _convolvable(many, len(few)) else few @ many.T
 
 
 class Linear(nn.Module):

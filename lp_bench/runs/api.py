@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lp_bench.data.dataset import from_pyg
+from lp_bench.errors import require
+from lp_bench.runs.building import load_dataset, sampled
 from lp_bench.runs.config import job_and_folder, literal
 from lp_bench.runs.job import run_job
 from lp_bench.runs.result import Result
@@ -17,29 +18,46 @@ def train(
     model: str = "sgcn",
     dataset: Any = "pubmed",
     *,
+    features: Any = None,
     out: str | Path | None = None,
     config_dir: str | Path | None = None,
     verbose: bool = False,
     **settings: Any,
 ) -> Result:
-    """Train and evaluate `model` on a named dataset or a PyG `Data`, and save the run in `out`.
+    """Train and evaluate `model`, and save the run in `out`.
 
-    `settings` are the command line's. For a dotted key, pass a dict (`trainer={"max_epochs": 50}`)
-    or put two underscores in place of the dot (`split__test=0.1`).
+    `dataset` is a name, a PyG `Data`, or an edge list as a DataFrame or a `Path`. An edge list's
+    `features` are a DataFrame, an array or a file. `settings` are the command line's. For a dotted
+    key, pass a dict (`trainer={"max_epochs": 50}`) or write two underscores (`split__test=0.1`).
     """
-    named = isinstance(dataset, str)
-    words = dict(_flat({"model": model, "dataset": dataset if named else "cora", **settings}))
-    words |= {} if named else {"tuned": "none"}
+    words, name = dict(_flat(settings)), dataset
+    objects = {"features": features} if features is not None else {}
+    listed = isinstance(dataset, os.PathLike) or hasattr(dataset, "iloc")
+    if listed:
+        objects["edges"] = dataset
+    if not isinstance(dataset, str):
+        name, words["dataset.edges"] = "file", "(in memory)"
+    require(
+        features is None or listed or name == "file",
+        "features= goes with an edge list. A PyG Data holds its features in x.",
+    )
+    for key, value in list(objects.items()):
+        if isinstance(value, str | os.PathLike):
+            words[f"dataset.{key}"] = objects.pop(key)
     job, folder = job_and_folder(
-        [f"{key}={_value(value)}" for key, value in words.items()],
+        [
+            f"{key}={_value(value)}"
+            for key, value in {"model": model, "dataset": name, **words}.items()
+        ],
         [] if config_dir is None else [str(config_dir)],
     )
-    if not named:
-        job = replace(
-            job, names=job.names | {"dataset": "memory"}, config=job.config | {"dataset": {}}
-        )
+    given = None
+    if objects:
+        given = load_dataset(job.config["dataset"] | objects)
+    elif not (listed or isinstance(dataset, str)):
+        given = sampled(from_pyg(dataset), job.config["dataset"])
     folder = folder if out is None else Path(out).expanduser().absolute()
-    return run_job(job, folder, Screen(quiet=not verbose), None if named else from_pyg(dataset))
+    return run_job(job, folder, Screen(quiet=not verbose), given)
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -49,7 +67,7 @@ def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from _flat(value, f"{name}.")
         else:
             # A constructor rejects arguments it does not know, so nested keys need no plus sign.
-            nested = name.startswith(("trainer.", "model.", "dataset.args."))
+            nested = name.startswith(("trainer.", "model.", "dataset.args.", "dataset.columns."))
             yield "++" * nested + name, value
 
 

@@ -1,8 +1,10 @@
 """From a job's settings to its dataset, split and model."""
 
 import json
+import os
 import re
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import hydra.utils
@@ -39,14 +41,30 @@ def build(group: str, settings: dict[str, Any], *leading: Any) -> Any:
 
 
 def build_dataset(job: Job) -> Dataset:
-    return _dataset(json.dumps(job.config["dataset"]))
+    settings = job.config["dataset"]
+    paths = [
+        Path(v).expanduser() for v in settings.values() if isinstance(v, str) and len(v) < 4096
+    ]
+    stats = [path.stat() for path in paths if os.path.isfile(path)]  # noqa: PTH113
+    versions = tuple((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats)
+    return _remembered(json.dumps(settings), versions)
 
 
 @lru_cache(maxsize=1)
-def _dataset(settings: str) -> Dataset:
-    source = json.loads(settings)
-    size, seed, _ = (source.pop(key) for key in ("sample", "sample_seed", "new_share"))
-    dataset = build("dataset", source)
+def _remembered(settings: str, file_versions: tuple) -> Dataset:
+    """The last dataset stays in memory for the next job, unless one of its files changes."""
+    return load_dataset(json.loads(settings))
+
+
+def load_dataset(settings: dict[str, Any]) -> Dataset:
+    common = ("sample", "sample_seed", "new_share")
+    return sampled(
+        build("dataset", {k: v for k, v in settings.items() if k not in common}), settings
+    )
+
+
+def sampled(dataset: Dataset, settings: dict[str, Any]) -> Dataset:
+    size, seed = settings["sample"], settings["sample_seed"]
     return dataset if size is None else downsample(dataset, size, seed)
 
 

@@ -25,7 +25,8 @@ CONF = (
 AXES = ("dataset", "split", "model")
 MODEL_SETTINGS = ("lr", "layers", "hidden", "patience", "normalize")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
-TEXT_KEYS = ("teacher", "split.files", "dataset.args.root")
+_FILE_KEYS = ("edges", "features", "source", "target", "weight", "time", "node", "separator")
+TEXT_KEYS = ("teacher", "split.files", "dataset.args.root", *(f"dataset.{k}" for k in _FILE_KEYS))
 MAX_RUNS = 1000
 
 
@@ -91,7 +92,7 @@ def compose(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> DictCo
 
 
 def job_and_folder(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> tuple[Job, Path]:
-    composed = compose(overrides, config_dirs)
+    composed = compose([*implied(overrides), *overrides], config_dirs)
     with explained():
         settings = OmegaConf.masked_copy(composed, [str(k) for k in composed if k != "hydra"])
         return make_job(settings, composed.hydra.runtime), Path(composed.hydra.run.dir).absolute()
@@ -106,7 +107,7 @@ def model_settings(job: Job, name: str) -> dict[str, Any]:
     """The settings that the model `name` has on the job's dataset and split."""
     choice("model", name, model_names(job))
     words = [f"model={name}", f"split={job.names['split']}"]
-    tuned = job.config["dataset"] and job.tuned != "none"
+    tuned = job.tuned != "none"
     words.append(f"tuned={name}/{job.names['dataset']}" if tuned else "tuned=none")
     settings: Any = OmegaConf.to_container(compose(words, job.config_dirs).model, resolve=True)
     return settings
@@ -132,6 +133,15 @@ def quote_paths(word: str, sweep: bool = False) -> str:
     if key.lstrip("+") in TEXT_KEYS:
         return f"{key}={','.join(map(literal, value.split(',') if sweep else [value]))}"
     return word
+
+
+def implied(words: Sequence[str]) -> list[str]:
+    """The choices that go without saying: a file for `dataset.edges`, and a split for its times."""
+    keys = {word.partition("=")[0].lstrip("+") for word in words if not word.endswith("=null")}
+    rules = {"dataset=file": "dataset.edges", "split=temporal": "dataset.time"}
+    return [
+        word for word, key in rules.items() if key in keys and word.partition("=")[0] not in keys
+    ]
 
 
 @contextmanager

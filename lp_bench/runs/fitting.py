@@ -15,10 +15,13 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from torch import Tensor
 
 from lp_bench.data.splits import Split
+from lp_bench.data.splits.base import EdgeBatches
 from lp_bench.errors import LPBenchError, count
-from lp_bench.graph import Stage
+from lp_bench.graph import Graph, Stage
 from lp_bench.metrics import LinkMetrics, is_defined
+from lp_bench.metrics.lists import list_length, list_metric
 from lp_bench.models import LinkPredictor
+from lp_bench.models.recommend import Recommender
 from lp_bench.runs.selection import Selection
 
 
@@ -90,12 +93,22 @@ def fit(
     """Train, then restore the best weights. The Trainer never gets the split, nor its test stage."""
     selection = Selection(split.stages.valid, monitor_of(model, split), split.seed, progress)
     trainer = make_trainer(settings, model, logger=list(loggers), callbacks=[selection])
-    device = trainer.strategy.root_device
-    model.to(device).train().prepare(split.stages.train.to(device))
-    if model.trainable:
-        trainer.fit(model, split.train_dataloader(model.batch_size, model.least_steps))
-    model.eval()
+    _train(trainer, model, split.stages.train)
     return selection
+
+
+@quiet_lightning()
+def refit(model: LinkPredictor, graph: Graph, settings: dict[str, Any], epochs: int) -> None:
+    """Train on all of `graph` for a fixed number of epochs, as nothing is left to validate on."""
+    _train(make_trainer(settings | {"max_epochs": max(epochs, 1)}, model), model, graph)
+
+
+def _train(trainer: Trainer, model: LinkPredictor, graph: Graph) -> None:
+    device = trainer.strategy.root_device
+    model.to(device).train().prepare(graph.to(device))
+    if model.trainable:
+        trainer.fit(model, EdgeBatches(graph, model.batch_size, model.least_steps))
+    model.eval()
 
 
 @quiet_lightning()
@@ -115,3 +128,20 @@ def evaluate(stage: Stage, scores: Tensor, names: Sequence[str]) -> dict[str, fl
         prefix = f"{group}/" if group else ""
         found |= {prefix + name: float(value) for name, value in metrics.compute().items()}
     return found
+
+
+@quiet_lightning()
+def evaluate_lists(
+    model: LinkPredictor, stage: Stage, known: Graph, names: list[str], settings: dict[str, Any]
+) -> dict[str, float]:
+    """Recall and NDCG of each node's list among all nodes, which never offers a link of `known`."""
+    targets = stage.graph.with_edges(stage.positives[:, stage.groups[""][0]])
+    targets = targets.keep_edges(~known.has_edges(targets.edges))
+    nodes = targets.degrees[: targets.left].nonzero().squeeze(1)
+    model.to(make_trainer(settings, model).strategy.root_device)
+    scores, offered = Recommender(model, stage.graph).top_k(
+        nodes, max(map(list_length, names)), known=known
+    )
+    pairs = torch.stack([nodes[:, None].expand_as(offered), offered]).flatten(1)
+    hits = targets.has_edges(pairs).view_as(offered) & (scores > -torch.inf)
+    return {name: list_metric(name, hits, targets.degrees[nodes]) for name in names if len(nodes)}

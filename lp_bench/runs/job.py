@@ -2,12 +2,8 @@
 
 import os
 import platform
-import shutil
-import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,9 +14,11 @@ from pytorch_lightning.loggers import Logger
 
 from lp_bench import __version__
 from lp_bench.data.dataset import Dataset
+from lp_bench.data.saving import save_dataset
 from lp_bench.data.splits import Split
-from lp_bench.errors import require
+from lp_bench.errors import flag, require
 from lp_bench.metrics import check_metric
+from lp_bench.metrics.lists import is_list_metric
 from lp_bench.models import LinkPredictor, Student
 from lp_bench.models.saving import save_model
 from lp_bench.runs.building import arguments, build, build_dataset, build_model, build_split
@@ -32,18 +30,21 @@ from lp_bench.runs.companions import (
     teacher_source,
 )
 from lp_bench.runs.config import Job
-from lp_bench.runs.fitting import evaluate, fit, predict, seeded
+from lp_bench.runs.fitting import evaluate, evaluate_lists, fit, predict, refit, seeded
 from lp_bench.runs.memory import reuse_freed_memory
 from lp_bench.runs.result import (
+    GRAPH_FILE,
     MODEL_FILE,
+    REFIT_FILE,
     RESULT_FILE,
     RESULT_FORMAT,
     Result,
+    best_run,
     seed_folder,
     summarize,
 )
 from lp_bench.runs.screen import Screen
-from lp_bench.storage import write_json
+from lp_bench.storage import staged, write_json
 
 
 class Runner:
@@ -53,7 +54,11 @@ class Runner:
         config = job.config
         for key in ("metrics", "beside"):
             require(isinstance(config[key], list), f"{key} must be a list: write {key}=[a,b].")
-        self.metrics = [check_metric("metrics", name) for name in config["metrics"]]
+        self.lists = [name for name in config["metrics"] if is_list_metric(name)]
+        self.metrics = [
+            check_metric("metrics", n) for n in config["metrics"] if n not in self.lists
+        ]
+        self.refit = flag("refit", config["refit"])
         self.job, self.screen, self.clock = job, screen, time.perf_counter()
         self.baselines = {
             name: companion_job(job, name)
@@ -80,6 +85,11 @@ class Runner:
         names, stages = list(dict.fromkeys([*self.metrics, self.monitor])), split.stages[:2]
         scores = predict(model, stages, self.job.config["trainer"])
         valid, test = (evaluate(*pair, names) for pair in zip(stages, scores, strict=True))
+        if self.lists:
+            for found, stage, known in zip(
+                (valid, test), stages, split.earlier_links(), strict=True
+            ):
+                found |= evaluate_lists(model, stage, known, self.lists, self.job.config["trainer"])
         return {"valid": valid, "test": test}
 
     def run(self, seed: int, folder: Path, logger: Logger) -> None:
@@ -109,8 +119,27 @@ class Runner:
         for name, other in others.items():
             self.beside[name].append({"seed": seed, **self.measure(other, split)})
         save_model(seed_folder(folder, seed) / MODEL_FILE, model, arguments(job.config["model"]))
+        if best_run(self.runs, self.monitor) is self.runs[-1]:
+            self.best = (split, others.get("teacher"))
         screen.run(self.runs[-1], self.monitor)
         self.lap()
+
+    def finish(self, folder: Path) -> None:
+        """Save what `predict` needs: the best seed's graph and, if asked for, a refitted model."""
+        (split, teacher), job = self.best, self.job
+        save_dataset(folder / GRAPH_FILE, split.dataset)
+        if not self.refit:
+            return
+        with seeded(split.seed):
+            model = build("model", job.config["model"], split.dataset.graph.shape)
+            if teacher is not None:
+                model.learn_from(teacher)
+            epochs = best_run(self.runs, self.monitor)["best_epoch"]
+            refit(model, split.dataset.graph, job.config["trainer"], epochs)
+        save_model(folder / REFIT_FILE, model, arguments(job.config["model"]))
+        self.screen.line(
+            "Refit", f"on all {split.dataset.graph.num_edges:,} edges, for predict and export"
+        )
 
     def content(self) -> dict[str, Any]:
         return {
@@ -132,32 +161,15 @@ class Runner:
 def run_job(job: Job, folder: Path, screen: Screen, dataset: Dataset | None = None) -> Result:
     reuse_freed_memory()
     runner = Runner(job, screen, dataset)
-    with staged(folder) as scratch:
+    with staged(folder, RESULT_FILE) as scratch:
         logger = build("logger", job.config["logger"], scratch)
         for seed in job.seeds:
             runner.run(seed, scratch, logger)
+        runner.finish(scratch)
         result = Result(runner.content(), folder)
         write_json(scratch / RESULT_FILE, result)
     screen.end(result)
     return result
-
-
-@contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """Collect a job's files aside, so that a job that fails leaves an earlier result whole."""
-    folder.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder))
-    try:
-        yield scratch
-        # result.json vouches for the other files, so it goes first and comes back last.
-        (folder / RESULT_FILE).unlink(missing_ok=True)
-        files = [path for path in scratch.rglob("*") if path.is_file()]
-        for path in sorted(files, key=lambda path: path.name == RESULT_FILE):
-            target = folder / path.relative_to(scratch)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(target)
-    finally:
-        shutil.rmtree(scratch)
 
 
 def environment() -> dict[str, Any]:

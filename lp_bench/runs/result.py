@@ -10,6 +10,8 @@ from lp_bench.errors import LPBenchError, require
 RESULT_FORMAT = 1
 RESULT_FILE = "result.json"
 MODEL_FILE = "model.safetensors"
+REFIT_FILE = "refit.safetensors"
+GRAPH_FILE = "graph.safetensors"
 
 
 class Result(dict[str, Any]):
@@ -58,8 +60,21 @@ class Result(dict[str, Any]):
         return self["summary"]["valid"][self["monitor"]]["mean"]
 
     @property
-    def best_run(self) -> dict[str, Any]:
-        return max(self["runs"], key=lambda run: run["valid"][self["monitor"]])
+    def model_path(self) -> Path:
+        """The model to deploy: the refitted one, else that of the best seed on validation."""
+        if self["config"]["refit"]:
+            return self.folder / REFIT_FILE
+        return (
+            seed_folder(self.folder, best_run(self["runs"], self["monitor"])["seed"]) / MODEL_FILE
+        )
+
+    @property
+    def graph_path(self) -> Path:
+        return self.folder / GRAPH_FILE
+
+
+def best_run(runs: list[dict[str, Any]], monitor: str) -> dict[str, Any]:
+    return max(runs, key=lambda run: run["valid"][monitor])
 
 
 def seed_folder(folder: Path, seed: int) -> Path:

@@ -79,6 +79,12 @@ class Split(LightningDataModule):
         stages = self.stages[:2]
         return digest(*(x for s in stages for x in (s.graph.fingerprint, s.positives, s.negatives)))
 
+    def earlier_links(self) -> tuple[Graph, Graph]:
+        """The links that are known at validation and at testing, in the message graph or not."""
+        valid, test, seen = self.stages
+        held_out = valid.positives if seen is None else seen[valid.positives]
+        return valid.graph, test.graph.with_edges(torch.cat([test.graph.edges, held_out], dim=1))
+
     def train_dataloader(self, batch_size: int = 2**21, least_steps: int = 1) -> EdgeBatches:
         return EdgeBatches(self.stages.train, batch_size, least_steps)
 

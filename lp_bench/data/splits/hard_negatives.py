@@ -60,7 +60,9 @@ def hardest(
     def ban(table: Tensor, value: float) -> Tensor:
         table[banned] = value
         if graph.left is not None:
-            table[nodes < graph.left, : graph.left] = table[nodes >= graph.left, graph.left :] = value
+            table[nodes < graph.left, : graph.left] = table[nodes >= graph.left, graph.left :] = (
+                value
+            )
         return table
 
     for nodes, others in zip(ends.split(width), partners.split(width), strict=True):

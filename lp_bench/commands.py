@@ -1,0 +1,139 @@
+"""The subcommands. Each takes KEY=VALUE words, and imports its libraries only when it runs."""
+
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from lp_bench.errors import LPBenchError, choice, require
+from lp_bench.runs.result import Result
+
+_SHOWN_ROWS = 30
+
+
+def predict(
+    run: str,
+    out: str | None = None,
+    k: int = 10,
+    nodes: list | str | None = None,
+    pairs: str | None = None,
+    new_nodes: str | None = None,
+    candidates: list | str | None = None,
+    exclude: list | str | None = None,
+    exact: bool = False,
+    side: str | None = None,
+    header: bool | None = None,
+    device: str = "cpu",
+    plugin: str | None = None,
+) -> None:
+    """Recommend new links, or score given pairs.
+
+    run=DIR          a finished run
+    out=FILE         .csv, .tsv or .parquet; without it, the first rows are shown
+    k=10             links per node
+    nodes=[a,b]      whom to recommend for, as a list or a file; by default everyone
+    pairs=FILE       score these pairs instead
+    new_nodes=FILE   features of nodes without edges, to recommend for
+    side=source      their side of a bipartite graph: source or target
+    candidates=...   the only nodes to offer, as a list or a file
+    exclude=...      nodes never to offer, or a file of pairs
+    exact=true       score every pair even where a shortlist would be used
+    header=true      whether the files have a header, if that is unclear
+    device=cuda      where to score
+    plugin=MODULE    the module that defines your own model class
+    """
+    require(
+        pairs is None or (nodes, candidates, exclude) == (None, None, None),
+        "pairs= scores exactly the given pairs: leave out nodes, candidates and exclude.",
+    )
+    predictor = _open(run, plugin, device)
+    from lp_bench.serving.output import write_table
+
+    reading = {} if header is None else {"header": header}
+    if new_nodes is not None:
+        predictor = predictor.with_new_nodes(new_nodes, side, **reading)
+    if pairs is None:
+        frame = predictor.top_k(
+            nodes, k, candidates=candidates, exclude=exclude, exact=exact, **reading
+        )
+    else:
+        frame = predictor.score_table(pairs, **reading)
+    if out is None:
+        print(
+            frame.head(_SHOWN_ROWS).to_string(index=False)
+            if len(frame)
+            else "No link is left to offer."
+        )
+        if len(frame) > _SHOWN_ROWS:
+            print(f"... {len(frame):,} rows in all: add out=FILE to save them.")
+    else:
+        write_table(frame, Path(out).expanduser())
+        print(f"Saved {len(frame):,} rows to {out}")
+    print(
+        *predictor.notes,
+        "Scores rank pairs; they are not probabilities.",
+        sep="\n",
+        file=sys.stderr,
+    )
+
+
+def export(run: str, out: str, plugin: str | None = None) -> None:
+    """Write node embeddings with their names and, for a graph-free model, ONNX files.
+
+    run=DIR          a finished run
+    out=DIR          where the files go
+    plugin=MODULE    the module that defines your own model class
+    """
+    predictor = _open(run, plugin)
+    from lp_bench.serving import export
+
+    print(f"Saved {', '.join(export.export(predictor, Path(out).expanduser()))} in {out}")
+
+
+def _open(run: str, plugin: str | None, device: str = "cpu") -> Any:
+    Result.read(run)  # Fails before the slow imports.
+    try:
+        if plugin:
+            import_module(plugin)
+    except ImportError as error:
+        raise LPBenchError(f"Cannot import plugin={plugin} ({error}): check PYTHONPATH.") from error
+    from lp_bench.serving.predictor import load
+
+    return load(run, device)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"predict": predict, "export": export}
+
+
+def dispatch(name: str, words: list[str]) -> None:
+    command = COMMANDS[name]
+    if {"-h", "--help"} & set(words):
+        print(f"lp-bench {name} KEY=VALUE ...\n\n{inspect.getdoc(command)}")
+        return
+    parameters, settings = inspect.signature(command).parameters, {}
+    for word in words:
+        key, _, text = word.partition("=")
+        require(text, f"Cannot read '{word}': write KEY=VALUE. See {name} --help.")
+        settings[key] = _value(key, text, parameters[choice("setting", key, parameters)].annotation)
+    for key, parameter in parameters.items():
+        require(
+            key in settings or parameter.default is not parameter.empty, f"{name} needs {key}=..."
+        )
+    command(**settings)
+
+
+def _value(key: str, text: str, annotation: Any) -> Any:
+    """Paths and names stay as typed."""
+    kinds = getattr(annotation, "__args__", (annotation,))
+    if bool in kinds:
+        return choice(f"value of {key}", text.lower(), ("true", "false")) == "true"
+    if int in kinds:
+        require(text.isdecimal(), f"{key}={text} is not possible: use a whole number.")
+        return int(text)
+    if list in kinds and text[0] + text[-1] == "[]":
+        items = re.findall(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+?))\s*(?:,|$)""", text[1:-1])
+        return ["".join(parts) for parts in items]
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text

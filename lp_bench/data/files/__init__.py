@@ -1,0 +1,1 @@
+"""A user's own graph: tables of edges and of node features."""

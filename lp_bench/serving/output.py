@@ -1,0 +1,26 @@
+"""Tables for users, written whole or not at all."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from lp_bench.storage import atomic
+
+
+def as_text(names: pd.Series) -> pd.Series:
+    """Put an apostrophe before names that a spreadsheet would run as formulas."""
+    formula = names.str.match(r"\s*[=+\-@]|[\t\r]") & ~names.str.fullmatch(r"-\d+(\.\d+)?")
+    return names.mask(formula, "'" + names) if formula.any() else names
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Parquet, TSV or CSV, by the file's ending."""
+    endings = [ending.lower() for ending in path.suffixes]
+    with atomic(path) as scratch:
+        if ".parquet" in endings:
+            frame.to_parquet(scratch, index=False)
+        else:
+            text = {c: as_text(frame[c]) for c in frame if pd.api.types.is_string_dtype(frame[c])}
+            frame.assign(**text).to_csv(
+                scratch, sep="\t" if ".tsv" in endings else ",", index=False
+            )

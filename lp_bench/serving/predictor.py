@@ -1,0 +1,143 @@
+"""A finished run, ready to score pairs and to recommend links."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from lp_bench.data.dataset import Dataset, as_features
+from lp_bench.data.files.tables import SIDES
+from lp_bench.data.saving import load_dataset
+from lp_bench.errors import choice, count, require
+from lp_bench.graph import Csr, Graph, PairSet
+from lp_bench.metrics.ranks import check_finite
+from lp_bench.models import LinkPredictor
+from lp_bench.models.recommend import Recommender
+from lp_bench.models.saving import load_model
+from lp_bench.runs.memory import reuse_freed_memory
+from lp_bench.runs.result import Result
+from lp_bench.serving.names import Names
+
+MAX_ROWS = 2**28
+
+
+def load(run: str | os.PathLike, device: str = "cpu") -> "Predictor":
+    """Open a run folder: its refitted model if it has one, else its best seed on validation."""
+    reuse_freed_memory()
+    result = Result.read(Path(run))
+    return Predictor(load_model(result.model_path).to(device), load_dataset(result.graph_path))
+
+
+class Predictor:
+    """All known edges form the message graph. Scores rank pairs and are not probabilities."""
+
+    def __init__(self, model: LinkPredictor, dataset: Dataset, new: Tensor | None = None) -> None:
+        self.model, self.dataset, self.graph, self.new = model, dataset, dataset.graph, new
+        self.names = Names(
+            dataset.names or list(map(str, range(self.graph.num_nodes))), self.graph.left
+        )
+        #: What the last call did that its caller should know.
+        self.notes: list[str] = []
+
+    @cached_property
+    def _recommender(self) -> Recommender:
+        return Recommender(self.model, self.graph)
+
+    def score(self, pairs: Any) -> np.ndarray:
+        """One score for each (source, target) in a list, a DataFrame or a file."""
+        return self.score_table(pairs)["score"].to_numpy(copy=True)
+
+    def score_table(self, pairs: Any, **reading: Any) -> pd.DataFrame:
+        """The columns source, target and score, in the order and orientation given."""
+        index = self.names.pairs(self.names.table(pairs, "pairs", **reading))
+        pair_set = PairSet(index.to(self.model.device), self.graph.num_nodes)
+        scores = self.model.score_set(self._recommender.encoding, pair_set).cpu()
+        check_finite(scores)
+        return self.names.frame(index, scores)
+
+    def top_k(
+        self,
+        nodes: Any = None,
+        k: int = 10,
+        *,
+        candidates: Any = None,
+        exclude: Any = None,
+        exact: bool = False,
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """The columns source, target, score and rank: up to `k` new links for each of `nodes`.
+
+        `nodes` defaults to all of them (the sources, in a bipartite graph). Targets come from
+        `candidates`. `exclude` lists nodes never to offer, or pairs. `exact` rules out a shortlist.
+        """
+        size, names = self.graph.num_nodes, self.names
+        if nodes is None:
+            sources = torch.arange(self.graph.left or size) if self.new is None else self.new
+        else:
+            sources = names.nodes(nodes, "nodes", **reading)
+        require(
+            min(count("k", k), size) * len(sources) <= MAX_ROWS,
+            f"k={k} for {len(sources):,} nodes is over the limit of {MAX_ROWS:,} rows: lower k or list nodes.",
+        )
+        allowed, recommender = torch.full((size,), candidates is None), self._recommender
+        if candidates is not None:
+            allowed[names.nodes(candidates, "candidates", targets=True, **reading)] = True
+        known = None
+        if exclude is not None:
+            listed = [exclude] if isinstance(exclude, str) and exclude in names.all else exclude
+            table = names.table(listed, "exclude", one_column=True, **reading)
+            if table.width == 1:
+                allowed[names.numbers(table, 0, targets=True)] = False
+            else:
+                known = self.graph.with_edges(names.pairs(table))
+        self.notes = []
+        if not exact and recommender.needs_shortlist(len(sources), int(allowed.sum())):
+            self.notes.append("Only a shortlist per node was scored; exact=true scores every pair.")
+        scores, targets = recommender.top_k(
+            sources, k, None if allowed.all() else allowed, known, exact
+        )
+        row, place = (scores > -torch.inf).nonzero().T
+        frame = names.frame(torch.stack([sources[row], targets[row, place]]), scores[row, place])
+        return frame.assign(rank=place.numpy() + 1)
+
+    def with_new_nodes(self, features: Any, side: str | None = None, **reading: Any) -> "Predictor":
+        """A predictor that also knows these edgeless nodes, and recommends for them by default."""
+        from lp_bench.data.files.features import read_new_nodes
+
+        graph = self.graph
+        require(
+            graph.features is not None and self.model.reads_features,
+            "New nodes have features and no edges, and this run uses no features: "
+            "train a model such as llp or sgcn with dataset.features=FILE.",
+        )
+        preparation = self.dataset.preparation or {"layout": "array"}
+        source = read_new_nodes(features, preparation, **reading)
+        x, width = scipy.sparse.csr_array(source.matrix(preparation)), graph.shape.num_features
+        require(
+            x.shape[1] == width, f"{source.label} has {x.shape[1]} features; the run has {width}."
+        )
+        first = choice("side", side or preparation.get("side", SIDES[0]), SIDES) == SIDES[0]
+        at, added = graph.left if graph.left and first else graph.num_nodes, len(source.nodes)
+        taken = source.nodes.intersection(self.names.all[0 if first else graph.left : at])
+        require(
+            not len(taken),
+            f"{source.label}: '{''.join(taken[:1])}' is a known node: remove its row.",
+        )
+        old: Any = graph.features
+        old = old.to_scipy() if isinstance(old, Csr) else scipy.sparse.csr_array(old.numpy())
+        grown = Graph(
+            graph.num_nodes + added,
+            graph.edges + added * (graph.edges >= at),
+            graph.weights,
+            as_features(scipy.sparse.vstack([old[:at], x, old[at:]])),
+            graph.left and graph.left + added * first,
+        )
+        names = [*self.names.all[:at], *source.nodes, *self.names.all[at:]]
+        dataset = Dataset(grown, names, preparation=self.dataset.preparation)
+        return Predictor(self.model, dataset, torch.arange(at, at + added))
