@@ -37,7 +37,7 @@ def epoch_seconds(epochs: int, **settings: Any) -> float:
     """The median epoch of a real job: Trainer, validation and default logging included."""
     with tempfile.TemporaryDirectory() as out:
         lp_bench.train(out=out, patience=epochs, trainer={"max_epochs": epochs}, **settings)
-        return float(pd.read_csv(f"{out}/curves.csv")["seconds"].diff().median())
+        return float(pd.read_csv(f"{out}/seed_0/curves.csv")["seconds"].diff().median())
 
 
 def unit_seconds() -> float:

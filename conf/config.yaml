@@ -6,6 +6,7 @@ defaults:
   - logger: csv
   # Settings for one model on one benchmark, if a file has them. `tuned=none` ignores it.
   - optional tuned: ${model}/${dataset}
+  - experiment: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
   - override hydra/help: lp_bench
@@ -20,6 +21,14 @@ teacher: teacher
 beside: []
 # After testing, train once more on all edges, for predict and export.
 refit: false
+# Also write the `split` and the per-pair `scores` as CSV files.
+save: []
+# Cross-validate over this many folds, and compare settings by that score.
+folds: null
+# The model's name in reports, to keep variants apart.
+label: null
+# In a sweep: how many jobs share each GPU.
+jobs_per_gpu: 1
 
 # Left unset, these take the model's own values.
 lr: null
@@ -27,6 +36,8 @@ layers: null
 hidden: null
 patience: null
 normalize: null
+# A table in conf/preset/ that gives them for each dataset and model.
+preset: null
 
 dataset:
   # Keep this many nodes, found by random walks.
@@ -50,3 +61,8 @@ hydra:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
   sweep:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+    # Jobs name their own folders, after their settings.
+    subdir: ""
+  callbacks:
+    summary:
+      _target_: lp_bench.runs.sweep.SweepSummary

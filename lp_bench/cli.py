@@ -1,32 +1,34 @@
 """The command line."""
 
-import gc
 import os
 import signal
 import sys
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from lp_bench.commands import COMMANDS, dispatch
 from lp_bench.errors import LPBenchError
 from lp_bench.runs.config import CONF, explained, implied, make_job, quote_paths
+from lp_bench.runs.memory import fast_imports
+from lp_bench.runs.sweep import run_in_sweep
 
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
-def train(config: DictConfig) -> None:
-    runtime = HydraConfig.get().runtime
-    job = make_job(config, runtime)
+def train(config: DictConfig) -> float:
+    settings = HydraConfig.get()
+    job = make_job(config, settings.runtime)
+    if settings.mode == RunMode.MULTIRUN:
+        return run_in_sweep(job, settings)
+    with fast_imports():
+        from lp_bench.runs.job import run_job
+        from lp_bench.runs.screen import Screen
 
-    gc.disable()  # Collections add a fifth to the time that these imports take.
-    from lp_bench.runs.job import run_job
-    from lp_bench.runs.screen import Screen
-
-    gc.freeze()
-    gc.enable()
-    run_job(job, Path(runtime.output_dir), Screen())
+    return run_job(job, Path(settings.runtime.output_dir), Screen()).valid_score
 
 
 def for_hydra(words: list[str]) -> list[str]:
@@ -50,6 +52,10 @@ def main() -> None:
                 train()
     except LPBenchError as error:
         sys.exit(f"Error: {error}")
+    except BrokenExecutor:
+        sys.exit(
+            "Error: a worker was killed, perhaps for lack of memory. Lower hydra.launcher.n_jobs and resume."
+        )
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path, its permissions and the free space.")
     except KeyboardInterrupt:

@@ -50,7 +50,7 @@ def predict(
         "pairs= scores exactly the given pairs: leave out nodes, candidates and exclude.",
     )
     predictor = _open(run, plugin, device)
-    from lp_bench.serving.output import write_table
+    from lp_bench.data.files.output import write_table
 
     reading = {} if header is None else {"header": header}
     if new_nodes is not None:
@@ -93,6 +93,48 @@ def export(run: str, out: str, plugin: str | None = None) -> None:
     print(f"Saved {', '.join(export.export(predictor, Path(out).expanduser()))} in {out}")
 
 
+def evaluate(run: str, scores: str, name: str, out: str) -> None:
+    """Evaluate another program's scores on a saved split, into a result that `report` reads.
+
+    run=DIR          a run trained with save=[split]
+    scores=FILE      the columns source, target, score; seed and stage (valid or test) if need be
+    name=NAME        the model's name in tables
+    out=DIR          where result.json goes
+    """
+    base = Result.read(run)
+    from lp_bench.runs.screen import Screen
+    from lp_bench.serving.outside import evaluate_scores
+
+    Screen().end(evaluate_scores(base, scores, name, Path(out).expanduser().absolute()))
+
+
+def report(runs: list | str, out: str | None = None, metrics: list | str | None = None) -> None:
+    """Turn results into tables and plots.
+
+    runs=DIR         a folder that is searched for results, or a list [DIR,DIR]
+    out=DIR          where index.html and the Markdown, LaTeX and CSV tables go
+    metrics=[a,b]    one table for each; by default, those that suit each protocol
+    """
+    from lp_bench.report import make_report
+
+    folders, names = ([item] if isinstance(item, str) else item for item in (runs, metrics))
+    make_report(
+        [Path(f).expanduser() for f in folders], Path(out).expanduser() if out else None, names
+    )
+
+
+def dashboard(entity: str, project: str = "lp_bench", metric: str = "auc") -> None:
+    """Publish the W&B dashboard: a leaderboard, accuracy against time, and hyperparameters.
+
+    entity=NAME      your W&B user or team
+    project=NAME     the project that logger=wandb wrote to
+    metric=auc       the test metric to show
+    """
+    from lp_bench.report.dashboard import publish
+
+    print(publish(entity, project, metric))
+
+
 def _open(run: str, plugin: str | None, device: str = "cpu") -> Any:
     Result.read(run)  # Fails before the slow imports.
     try:
@@ -105,7 +147,9 @@ def _open(run: str, plugin: str | None, device: str = "cpu") -> Any:
     return load(run, device)
 
 
-COMMANDS: dict[str, Callable[..., None]] = {"predict": predict, "export": export}
+COMMANDS: dict[str, Callable[..., None]] = {
+    c.__name__: c for c in (predict, export, evaluate, report, dashboard)
+}
 
 
 def dispatch(name: str, words: list[str]) -> None:

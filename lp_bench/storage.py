@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,11 +35,16 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def staged(folder: Path, index: str) -> Iterator[Path]:
-    """Collect a folder's new files aside, so that a failure leaves the earlier ones whole."""
-    folder.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder))
+def staged(folder: Path, index: str, resume: str | None = None) -> Iterator[Path]:
+    """Collect a folder's new files aside, so that a failure leaves the earlier ones whole.
+
+    With a `resume` key, the files of a failed attempt await the next one with the same key.
+    """
+    scratch = folder / f".partial-{resume or uuid.uuid4().hex[:16]}"
+    scratch.mkdir(parents=True, exist_ok=True)
     try:
+        for cut_short in scratch.rglob(".*"):
+            cut_short.unlink()
         yield scratch
         # The index file vouches for the others, so it goes first and comes back last.
         (folder / index).unlink(missing_ok=True)
@@ -50,7 +54,8 @@ def staged(folder: Path, index: str) -> Iterator[Path]:
             target.parent.mkdir(parents=True, exist_ok=True)
             path.replace(target)
     finally:
-        shutil.rmtree(scratch)
+        if not resume or not any(path.suffix != ".csv" for path in scratch.rglob("*.*")):
+            shutil.rmtree(scratch)
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -1,1 +1,1 @@
-_target_: lp_bench.runs.loggers.CsvLogger
+_target_: lp_bench.runs.tracking.Tracker

@@ -1,6 +1,7 @@
 defaults: [mlp, _self_]
 _target_: lp_bench.models.LLP
-# The weights of the label, rank and distribution losses. 0 switches one off.
+# The weights of the label, rank and distribution losses, and those to switch off.
+without: []
 alpha: 0.1
 beta: 1.0
 gamma: 1.0

@@ -98,6 +98,10 @@ class Graph:
         width = 0 if self.features is None else self.features.shape[1]
         return Shape(self.num_nodes, width, self.left is not None)
 
+    def __reduce__(self) -> tuple:
+        """A copy leaves the caches behind."""
+        return Graph, (self.num_nodes, self.edges, self.weights, self.features, self.left)
+
     def memo(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._memo:
             self._memo[key] = make()

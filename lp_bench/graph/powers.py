@@ -88,6 +88,8 @@ def propagated_dots(graph: Graph, matrix: Csr, x: Csr, steps: int, pairs: Pairs)
     step = matrix.to_scipy()
 
     def rows(nodes: np.ndarray) -> scipy.sparse.csr_array:
+        if not steps:
+            return features[nodes]
         walked = step[nodes]
         for _ in range(steps - 1):
             walked = walked @ step

@@ -42,12 +42,21 @@ class Stage:
 
 
 class Batch:
-    """Step `number` of an epoch's `total`: the training graph, and the edges to learn from."""
+    """Step `number` of an epoch's `total`: the training graph, and the edges to learn from.
+
+    Under DDP, each of the `workers` processes has a batch of its own in this step.
+    """
 
     def __init__(
-        self, graph: Graph, targets: Selector = EVERYTHING, number: int = 0, total: int = 1
+        self,
+        graph: Graph,
+        targets: Selector = EVERYTHING,
+        number: int = 0,
+        total: int = 1,
+        workers: int = 1,
     ) -> None:
-        self.graph, self.targets, self.number, self.total = graph, targets, number, total
+        self.graph, self.targets = graph, targets
+        self.number, self.total, self.workers = number, total, workers
 
     @property
     def positives(self) -> Tensor:
@@ -55,4 +64,4 @@ class Batch:
 
     def to(self, device: torch.device) -> "Batch":
         targets = self.targets.to(device) if isinstance(self.targets, Tensor) else self.targets
-        return Batch(self.graph.to(device), targets, self.number, self.total)
+        return Batch(self.graph.to(device), targets, self.number, self.total, self.workers)

@@ -3,13 +3,14 @@
 y is the frozen teacher's probability for a pair and ŷ the student's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from lp_bench.errors import count, number, require
+from lp_bench.errors import choice, count, number, require
 from lp_bench.graph import Batch, Graph, PairSet, Shape
 from lp_bench.graph.indexing import ascending
 from lp_bench.graph.walks import random_walks
@@ -19,6 +20,7 @@ from lp_bench.nn import losses
 from lp_bench.nn.decoders import Term
 from lp_bench.nn.layers import mlp
 
+LOSSES = ("label", "rank", "distribution")
 MAX_CONTEXT = 4096
 _CONTEXT_PAIRS = 2**20  # Drawn, and scored by the teacher, at once.
 _REFERENCE_PAIRS = 2**15
@@ -48,8 +50,8 @@ class Teaching:
 
     @torch.no_grad()
     def __init__(self, teacher: LinkPredictor, graph: Graph) -> None:
-        self.teacher, self.graph = teacher.to(graph.device).eval(), graph
-        self.encoding, self.reference = teacher.encode(graph), None
+        self.teacher, self.graph = deepcopy(teacher).to(graph.device).eval(), graph
+        self.encoding, self.reference = self.teacher.encode(graph), None
         if not teacher.gives_logits:
             edges = graph.edges[:, torch.randperm(graph.num_edges)[:_REFERENCE_PAIRS]]
             sample = torch.cat([edges, graph.non_edges.sample(edges.shape[1])], dim=1)
@@ -76,7 +78,12 @@ class Student(MLP):
         self._teachers = (teacher,)
 
     def prepare(self, graph: Graph) -> None:
-        self.teaching = Teaching(self._teachers[0], graph)
+        self._teaching = Teaching(self._teachers[0], graph)
+
+    def teaching(self, graph: Graph) -> Teaching:
+        if self._teaching.graph.device != graph.device:  # A further process of a DDP run.
+            self.prepare(graph)
+        return self._teaching
 
 
 class LogitKD(Student):
@@ -93,7 +100,7 @@ class LogitKD(Student):
             matching = losses.logit_loss(logits.sigmoid(), targets[:, 1:])
             return labelled.loss(logits, targets[:, :1]) + self.weight * matching
 
-        taught = self.teaching.probabilities(labelled.pairs())[:, None]
+        taught = self.teaching(batch.graph).probabilities(labelled.pairs())[:, None]
         yield labelled._replace(targets=torch.cat([labelled.targets, taught], dim=1), loss=loss)
 
 
@@ -119,12 +126,12 @@ class ReprKD(Student):
 
     def loss(self, batch: Batch) -> Tensor:
         z = self.training_encoding(batch.graph)
-        matching = losses.representation_loss(z, self.target)
+        matching = losses.representation_loss(z, self.target.to(z.device))
         return self.decoder.loss(z, self.terms(batch)) + self.weight * matching
 
 
 class LLP(Student):
-    """α L_label + β L_rank + γ L_distribution. A weight of 0 switches its loss off.
+    """α L_label + β L_rank + γ L_distribution. `without` names losses to switch off.
 
     Every node is an anchor once per epoch. Its context is `walks` x `hops` nodes from random
     walks, plus `rate` times as many uniform ones.
@@ -141,13 +148,18 @@ class LLP(Student):
         walks: int = 3,
         hops: int = 2,
         rate: int = 3,
+        without: Sequence[str] = (),
         **settings: Any,
     ) -> None:
         super().__init__(shape, **settings)
-        self.alpha = number("model.alpha", alpha, zero=True)
-        self.beta = number("model.beta", beta, zero=True)
-        self.gamma = number("model.gamma", gamma, zero=True)
-        require(alpha or beta or gamma, "model.alpha, beta and gamma are all 0: keep one loss on.")
+        require(not isinstance(without, str), "model.without must be a list, such as [rank].")
+        off = [choice("loss in model.without", name, LOSSES) for name in without]
+        weights = {"alpha": alpha, "beta": beta, "gamma": gamma}
+        self.alpha, self.beta, self.gamma = (
+            number(f"model.{name}", weight, zero=True) * (loss not in off)
+            for loss, (name, weight) in zip(LOSSES, weights.items(), strict=True)
+        )
+        require(self.alpha or self.beta or self.gamma, "All three losses are off: keep one on.")
         self.delta = number("model.delta", delta, zero=True, below=1)
         self.temperature = number("model.temperature", temperature)
         self.walks, self.hops = count("model.walks", walks), count("model.hops", hops)
@@ -187,8 +199,10 @@ class LLP(Student):
             return
         if batch.number == 0:
             self._anchors = torch.randperm(graph.num_nodes, device=graph.device)
-        share = self._anchors[batch.number % graph.num_nodes :: batch.total]
+        share = self._anchors[batch.number % graph.num_nodes :: batch.total * batch.workers]
         for anchors in share.split(_CONTEXT_PAIRS // self.context_size):
             others = self.contexts(graph, anchors)
             term = Term(anchors, others, others, self.matching, len(anchors) / len(share))
-            yield term._replace(targets=self.teaching.probabilities(term.pairs()).view_as(others))
+            yield term._replace(
+                targets=self.teaching(graph).probabilities(term.pairs()).view_as(others)
+            )

@@ -9,7 +9,7 @@ from lp_bench.errors import choice, count, require
 from lp_bench.graph import Csr, Graph, Pairs, Shape
 from lp_bench.graph.powers import one_hot, propagated_dots
 from lp_bench.graph.propagation import OPERATORS, operator, propagate
-from lp_bench.models.base import MAX_HIDDEN, LinkPredictor, check_layers
+from lp_bench.models.base import MAX_HIDDEN, MAX_LAYERS, LinkPredictor
 from lp_bench.nn.decoders import inner_products
 
 _EMBEDDING_CELLS = 2**25
@@ -34,7 +34,7 @@ class UntrainedGNN(LinkPredictor):
     ) -> None:
         super().__init__(shape, **settings)
         self.kind = choice("model.operator", operator, OPERATORS)
-        self.steps = check_layers(layers)
+        self.steps = count("layers", layers, least=0, most=MAX_LAYERS)
         self.random_features = random_features
         self.has_embeddings = bool(shape.num_features or random_features)
         if random_features is not None:

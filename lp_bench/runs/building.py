@@ -1,10 +1,8 @@
 """From a job's settings to its dataset, split and model."""
 
 import json
-import os
 import re
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import hydra.utils
@@ -15,6 +13,7 @@ from lp_bench.data.splits import Split
 from lp_bench.errors import LPBenchError
 from lp_bench.models import LinkPredictor
 from lp_bench.runs.config import Job
+from lp_bench.runs.identity import contents
 
 
 def arguments(settings: dict[str, Any]) -> dict[str, Any]:
@@ -42,16 +41,11 @@ def build(group: str, settings: dict[str, Any], *leading: Any) -> Any:
 
 def build_dataset(job: Job) -> Dataset:
     settings = job.config["dataset"]
-    paths = [
-        Path(v).expanduser() for v in settings.values() if isinstance(v, str) and len(v) < 4096
-    ]
-    stats = [path.stat() for path in paths if os.path.isfile(path)]  # noqa: PTH113
-    versions = tuple((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats)
-    return _remembered(json.dumps(settings), versions)
+    return _remembered(json.dumps(settings), *contents(settings))
 
 
 @lru_cache(maxsize=1)
-def _remembered(settings: str, file_versions: tuple) -> Dataset:
+def _remembered(settings: str, *file_contents: str) -> Dataset:
     """The last dataset stays in memory for the next job, unless one of its files changes."""
     return load_dataset(json.loads(settings))
 

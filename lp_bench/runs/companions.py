@@ -23,7 +23,9 @@ def companion_job(job: Job, name: str) -> Job:
     return replace(job, names=job.names | {"model": name}, config=config)
 
 
-def fitted(job: Job, split: Split, screen: Screen, student: Student | None = None) -> LinkPredictor:
+def fitted(
+    job: Job, split: Split, trainer: dict, screen: Screen, student: Student | None = None
+) -> LinkPredictor:
     """The job's model, trained on the split by this process or an earlier one."""
     name, valid = job.names["model"], split.stages.valid
     with seeded(split.seed):
@@ -38,7 +40,7 @@ def fitted(job: Job, split: Split, screen: Screen, student: Student | None = Non
             return model.eval()
 
         def make() -> tuple[Tensors, dict]:
-            fit(model, split, job.config["trainer"], progress=screen.progress(name))
+            fit(model, split, trainer, progress=screen.progress(name))
             return pack(model, arguments(job.config["model"]))
 
         settings = (
@@ -78,9 +80,9 @@ def matching_run(result: Result, split: Split) -> Path:
 
 
 def teacher_for(
-    student: Student, source: Job | Result, split: Split, screen: Screen
+    student: Student, source: Job | Result, split: Split, trainer: dict, screen: Screen
 ) -> LinkPredictor:
     if isinstance(source, Job):
-        return fitted(source, split, screen, student)
+        return fitted(source, split, trainer, screen, student)
     with seeded(split.seed):
         return load_model(matching_run(source, split))

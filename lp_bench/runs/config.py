@@ -1,5 +1,6 @@
 """Hydra's configuration, turned into a plain `Job`. Nothing here imports torch."""
 
+import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import hydra
+import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.singleton import Singleton
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -39,6 +41,12 @@ class Job:
     notes: list[str] = field(default_factory=list)
     config_dirs: list[str] = field(default_factory=list)
     tuned: str | None = None
+    ignored: list[str] = field(default_factory=list)
+
+    @property
+    def ignored_notes(self) -> list[str]:
+        lacking = f"{self.names['model']} has no {' or '.join(self.ignored)} setting: ignored"
+        return [lacking] if self.ignored else []
 
     @property
     def seeds(self) -> range:
@@ -57,16 +65,17 @@ def make_job(composed: DictConfig, runtime: Any) -> Job:
     count("runs", config["runs"], most=MAX_RUNS)
     names = {axis: str(runtime.choices[axis]) for axis in AXES}
     model, ignored = config["model"], []
-    for key in MODEL_SETTINGS:
-        if config[key] is not None:
-            if key in model:
-                model[key] = config[key]
-            else:
-                ignored.append(key)
-        config[key] = model.get(key)
-    notes = [f"{names['model']} has no {' or '.join(ignored)} setting: ignored."] if ignored else []
     sources = runtime.config_sources
     dirs = [s.path for s in sources if s.schema == "file" and Path(s.path) != CONF]
+    preset = _preset(config.pop("preset"), names, dirs)
+    for key in MODEL_SETTINGS:
+        value = preset.get(key) if config[key] is None else config[key]
+        if key in model and value is not None:
+            model[key] = value
+        elif config[key] is not None:
+            ignored.append(key)
+        config[key] = model.get(key)
+    notes = []
     tuned = runtime.choices.get("tuned")
     if any((Path(folder) / f"tuned/{tuned}.yaml").exists() for folder in (CONF, *dirs)):
         notes.append(f"Defaults come from conf/tuned/{tuned}.yaml; tuned=none ignores it.")
@@ -75,7 +84,19 @@ def make_job(composed: DictConfig, runtime: Any) -> Job:
             tuned == "{model}/{dataset}".format(**names), f"There is no conf/tuned/{tuned}.yaml."
         )
         tuned = None
-    return Job(names, config, notes, dirs, tuned)
+    return Job(names, config, notes, dirs, tuned, ignored)
+
+
+def _preset(name: str | None, names: dict[str, str], dirs: list[str]) -> dict[str, Any]:
+    """The row of conf/preset/NAME.csv for this dataset and model, if it has one."""
+    if name is None:
+        return {}
+    tables = {path.stem: path for top in (*dirs, CONF) for path in Path(top).glob("preset/*.csv")}
+    with tables[choice("preset", name, sorted(tables))].open(encoding="utf-8-sig") as file:
+        rows = [
+            r for r in csv.DictReader(file) if all(r[k] == names[k] for k in ("dataset", "model"))
+        ]
+    return {key: yaml.safe_load(text) for row in rows for key, text in row.items() if text}
 
 
 def compose(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> DictConfig:

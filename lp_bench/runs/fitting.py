@@ -1,49 +1,73 @@
 """Fitting and scoring one model through Lightning's Trainer."""
 
 import logging
+import re
 import signal
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
-from pytorch_lightning import Trainer
+from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.strategies import DDPStrategy
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from torch import Tensor
+from torch.multiprocessing import ProcessRaisedException
 
 from lp_bench.data.splits import Split
 from lp_bench.data.splits.base import EdgeBatches
-from lp_bench.errors import LPBenchError, count
+from lp_bench.errors import LPBenchError, count, require
 from lp_bench.graph import Graph, Stage
-from lp_bench.metrics import LinkMetrics, is_defined
-from lp_bench.metrics.lists import list_length, list_metric
+from lp_bench.metrics import is_defined
 from lp_bench.models import LinkPredictor
-from lp_bench.models.recommend import Recommender
 from lp_bench.runs.selection import Selection
+
+_LIBRARIES = ("pytorch_lightning", "lightning_fabric", "torch.multiprocessing.spawn")
 
 
 @contextmanager
 def quiet_lightning() -> Iterator[None]:
     """Silence Lightning's notices, and let Ctrl-C out, which it would turn into an exit."""
-    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
-    levels = [logger.level for logger in loggers]
+    levels = {name: logging.getLogger(name).level for name in _LIBRARIES}
     interrupt = signal.getsignal(signal.SIGINT)
-    for logger in loggers:
-        logger.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            _silence()
             yield
     except SystemExit as error:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, interrupt)
         raise KeyboardInterrupt from error
+    except ProcessRaisedException as error:
+        if found := re.search(r"\.LPBenchError: (.*)", str(error)):
+            raise LPBenchError(found[1]) from error
+        raise
     finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
+        for name, level in levels.items():
+            logging.getLogger(name).setLevel(level)
+
+
+def _silence() -> None:
+    for name in _LIBRARIES:
+        logging.getLogger(name).setLevel(logging.ERROR)
+        warnings.filterwarnings("ignore", module=name)
+
+
+class _QuietWorkers(Callback):
+    """Unpickling this in a DDP process silences Lightning there too."""
+
+    def __reduce__(self) -> tuple:
+        return _quiet_worker, ()
+
+
+def _quiet_worker() -> Callback:
+    _silence()
+    return Callback()
 
 
 @contextmanager
@@ -54,12 +78,19 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
+def accelerator_of(settings: dict[str, Any]) -> str:
+    """Left to itself, Lightning might pick MPS, which lacks the sparse kernels."""
+    name = {"gpu": "cuda"}.get(settings["accelerator"], settings["accelerator"])
+    return name if name != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def make_trainer(settings: dict[str, Any], model: LinkPredictor, **ours: Any) -> Trainer:
-    settings = dict(settings)
-    epochs = settings["max_epochs"]
+    settings, epochs = dict(settings, accelerator=accelerator_of(settings)), settings["max_epochs"]
     settings["max_epochs"] = model.epochs if epochs is None else count("trainer.max_epochs", epochs)
-    if settings["accelerator"] == "auto":  # Lightning might pick MPS, which lacks sparse kernels.
-        settings["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
+    require(
+        settings.pop("strategy", "auto") in ("auto", "ddp", "ddp_spawn"),
+        "trainer.strategy follows from trainer.devices, where more than one means DDP: leave it out.",
+    )
     defaults = {
         "logger": False,
         "enable_checkpointing": False,
@@ -67,13 +98,27 @@ def make_trainer(settings: dict[str, Any], model: LinkPredictor, **ours: Any) ->
         "enable_model_summary": False,
         "limit_val_batches": 0,
         "num_sanity_val_steps": 0,
+        "use_distributed_sampler": False,
         "inference_mode": False,  # Graphs cache what they derive, and training reuses it.
+        # Under Slurm, Lightning would take each job of a sweep for one rank of a larger run.
+        "plugins": [LightningEnvironment()],
     }
     try:
-        return Trainer(**(defaults | ours | settings))
+        trainer = Trainer(**(defaults | ours | settings))
+        if trainer.num_devices > 1:
+            # The default, `ddp`, would run the whole command again in each process.
+            ours["callbacks"] = [*ours.get("callbacks", []), _QuietWorkers()]
+            strategy = DDPStrategy(start_method="spawn")
+            trainer = Trainer(**(defaults | ours | settings), strategy=strategy)
     except (MisconfigurationException, TypeError, ValueError, RuntimeError, ImportError) as error:
         reason = " ".join(str(error).split())
         raise LPBenchError(f"The trainer settings cannot work: {reason}") from error
+    return trainer
+
+
+def one_device(settings: dict[str, Any]) -> dict[str, Any]:
+    devices = settings["devices"]
+    return settings | {"devices": devices[:1] if isinstance(devices, list) else 1}
 
 
 def monitor_of(model: LinkPredictor, split: Split) -> str:
@@ -89,11 +134,15 @@ def fit(
     settings: dict[str, Any],
     loggers: Sequence[Logger] = (),
     progress: str | None = None,
+    checkpoint: Path | None = None,
 ) -> Selection:
-    """Train, then restore the best weights. The Trainer never gets the split, nor its test stage."""
-    selection = Selection(split.stages.valid, monitor_of(model, split), split.seed, progress)
+    """Train, then restore the best weights. The Trainer never gets the split or its test stage."""
+    monitor = monitor_of(model, split)
+    selection = Selection(split.stages.valid, monitor, split.seed, progress, checkpoint)
     trainer = make_trainer(settings, model, logger=list(loggers), callbacks=[selection])
     _train(trainer, model, split.stages.train)
+    if model.trainable:
+        selection.collect(trainer)
     return selection
 
 
@@ -104,44 +153,26 @@ def refit(model: LinkPredictor, graph: Graph, settings: dict[str, Any], epochs: 
 
 
 def _train(trainer: Trainer, model: LinkPredictor, graph: Graph) -> None:
+    require(
+        graph.num_edges >= trainer.num_devices,
+        "There are more devices than training edges: lower trainer.devices.",
+    )
     device = trainer.strategy.root_device
     model.to(device).train().prepare(graph.to(device))
     if model.trainable:
-        trainer.fit(model, EdgeBatches(graph, model.batch_size, model.least_steps))
+        trainer.fit(model.cpu(), EdgeBatches(graph, model.batch_size, model.least_steps))
     model.eval()
+
+
+@quiet_lightning()
+def scoring_device(model: LinkPredictor, settings: dict[str, Any]) -> torch.device:
+    return make_trainer(one_device(settings), model).strategy.root_device
 
 
 @quiet_lightning()
 def predict(
     model: LinkPredictor, stages: Sequence[Stage], settings: dict[str, Any]
 ) -> list[Tensor]:
-    scores: Any = make_trainer(settings, model).predict(model, iter(stages))
+    """One process scores everything, so the metrics are exact however many trained."""
+    scores: Any = make_trainer(one_device(settings), model).predict(model, iter(stages))
     return scores
-
-
-def evaluate(stage: Stage, scores: Tensor, names: Sequence[str]) -> dict[str, float]:
-    """The metrics of a stage's headline and of each of its groups."""
-    found = {}
-    for group in stage.groups:
-        metrics = LinkMetrics(names, sync_on_compute=False)
-        metrics.update(*stage.separate(scores, group))
-        prefix = f"{group}/" if group else ""
-        found |= {prefix + name: float(value) for name, value in metrics.compute().items()}
-    return found
-
-
-@quiet_lightning()
-def evaluate_lists(
-    model: LinkPredictor, stage: Stage, known: Graph, names: list[str], settings: dict[str, Any]
-) -> dict[str, float]:
-    """Recall and NDCG of each node's list among all nodes, which never offers a link of `known`."""
-    targets = stage.graph.with_edges(stage.positives[:, stage.groups[""][0]])
-    targets = targets.keep_edges(~known.has_edges(targets.edges))
-    nodes = targets.degrees[: targets.left].nonzero().squeeze(1)
-    model.to(make_trainer(settings, model).strategy.root_device)
-    scores, offered = Recommender(model, stage.graph).top_k(
-        nodes, max(map(list_length, names)), known=known
-    )
-    pairs = torch.stack([nodes[:, None].expand_as(offered), offered]).flatten(1)
-    hits = targets.has_edges(pairs).view_as(offered) & (scores > -torch.inf)
-    return {name: list_metric(name, hits, targets.degrees[nodes]) for name in names if len(nodes)}

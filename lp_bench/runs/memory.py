@@ -1,10 +1,17 @@
-"""The allocator's settings."""
+"""The process's memory: the allocator, the collector, and running out."""
 
 import ctypes
+import gc
 import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
+from lp_bench.errors import LPBenchError
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+REMEDY = "lower hidden or model.batch_size, or use a part of the graph with dataset.sample=NODES"
 
 
 @cache
@@ -14,3 +21,28 @@ def reuse_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**26)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**28)
+
+
+@contextmanager
+def fast_imports() -> Iterator[None]:
+    """Collecting garbage adds a fifth to the time that torch and Lightning take to import."""
+    first = "torch" not in sys.modules
+    if first:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if first:
+            gc.freeze()
+            gc.enable()
+
+
+@contextmanager
+def explained_exhaustion() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        signs = ("out of memory", "can't allocate memory", "bad_alloc")
+        if isinstance(error, MemoryError) or any(sign in str(error) for sign in signs):
+            raise LPBenchError(f"The job ran out of memory: {REMEDY}.") from error
+        raise

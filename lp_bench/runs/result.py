@@ -10,6 +10,7 @@ from lp_bench.errors import LPBenchError, require
 RESULT_FORMAT = 1
 RESULT_FILE = "result.json"
 MODEL_FILE = "model.safetensors"
+CURVES_FILE = "curves.csv"
 REFIT_FILE = "refit.safetensors"
 GRAPH_FILE = "graph.safetensors"
 
@@ -56,12 +57,21 @@ class Result(dict[str, Any]):
 
     @property
     def valid_score(self) -> float:
-        """The mean of the metric that selected the weights."""
-        return self["summary"]["valid"][self["monitor"]]["mean"]
+        """What a search compares: the mean over the seeds of `selection_score`."""
+        return statistics.fmean(selection_score(run, self["monitor"]) for run in self["runs"])
+
+    @property
+    def seconds(self) -> float:
+        return statistics.fmean(sum(run["seconds"].values()) for run in self["runs"])
+
+    @property
+    def path(self) -> Path:
+        return self.folder / RESULT_FILE
 
     @property
     def model_path(self) -> Path:
         """The model to deploy: the refitted one, else that of the best seed on validation."""
+        require(not self.get("outside"), f"{self.folder} holds scores only: give a trained run.")
         if self["config"]["refit"]:
             return self.folder / REFIT_FILE
         return (
@@ -71,6 +81,20 @@ class Result(dict[str, Any]):
     @property
     def graph_path(self) -> Path:
         return self.folder / GRAPH_FILE
+
+
+def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under dotted keys."""
+    flat = {}
+    for key, value in settings.items():
+        nested = isinstance(value, dict)
+        flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat
+
+
+def selection_score(run: dict[str, Any], monitor: str) -> float:
+    """The mean over the folds if there are any, else the validation score."""
+    return statistics.fmean(run["folds"]) if "folds" in run else run["valid"].get(monitor, 0.0)
 
 
 def best_run(runs: list[dict[str, Any]], monitor: str) -> dict[str, Any]:

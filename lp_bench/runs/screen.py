@@ -56,7 +56,7 @@ class Screen:
             )
         settings = [f"{k}={job.config[k]}" for k in MODEL_SETTINGS if job.config[k] is not None]
         self.line("Model", " ".join([job.names["model"], *settings]))
-        for note in job.notes:
+        for note in [*job.notes, *job.ignored_notes]:
             self.line("Note", note)
 
     def run(self, run: dict[str, Any], monitor: str) -> None:

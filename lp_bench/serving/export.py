@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import torch
 
+from lp_bench.data.files.output import write_table
 from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import require
 from lp_bench.models import MLP, EmbeddingModel, UntrainedGNN
 from lp_bench.nn.decoders import DotDecoder
-from lp_bench.serving.output import write_table
 from lp_bench.serving.predictor import Predictor
 from lp_bench.storage import staged, write_json
 

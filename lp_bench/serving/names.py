@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from lp_bench.data.dataset import Dataset
 from lp_bench.data.files.edges import end_columns
 from lp_bench.data.files.tables import Table, read_table
 from lp_bench.errors import require
@@ -21,6 +22,12 @@ class Names:
 
     def __init__(self, names: list[str], left: int | None) -> None:
         self.all, self.left = pd.Index(names, dtype="string[pyarrow]"), left
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Names":
+        """Without names of their own, nodes go by their numbers."""
+        graph = dataset.graph
+        return cls(dataset.names or list(map(str, range(graph.num_nodes))), graph.left)
 
     @cached_property
     def _sides(self) -> list[tuple[int, pd.Index]]:

@@ -39,9 +39,7 @@ class Predictor:
 
     def __init__(self, model: LinkPredictor, dataset: Dataset, new: Tensor | None = None) -> None:
         self.model, self.dataset, self.graph, self.new = model, dataset, dataset.graph, new
-        self.names = Names(
-            dataset.names or list(map(str, range(self.graph.num_nodes))), self.graph.left
-        )
+        self.names = Names.of(dataset)
         #: What the last call did that its caller should know.
         self.notes: list[str] = []
 

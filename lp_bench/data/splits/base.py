@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
-from torch import Tensor
+from torch import Tensor, distributed
 
 from lp_bench.data.dataset import Dataset
-from lp_bench.errors import require
+from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Batch, Graph, Stage
 from lp_bench.graph.pairs import pair_keys
 from lp_bench.storage import digest
@@ -39,13 +39,23 @@ class EdgeBatches:
         return self.total
 
     def __iter__(self) -> Iterator[Batch]:
+        """Under DDP, each process takes its own part of every batch."""
+        shared, size = (
+            distributed.is_available() and distributed.is_initialized(),
+            self.graph.num_edges,
+        )
+        rank, world = (distributed.get_rank(), distributed.get_world_size()) if shared else (0, 1)
         if self.total == 1:
-            yield Batch(self.graph)
+            yield Batch(self.graph, slice(rank, None, world), workers=world)
             return
-        for number, targets in enumerate(
-            torch.randperm(self.graph.num_edges).tensor_split(self.total)
-        ):
-            yield Batch(self.graph, targets, number, self.total)
+        seed = [int(torch.randint(2**62, ()))]
+        if shared:
+            distributed.broadcast_object_list(seed)
+        order = torch.randperm(size, generator=torch.Generator().manual_seed(seed[0]))
+        for number, targets in enumerate(order.tensor_split(self.total)):
+            yield Batch(
+                self.graph, targets[rank % len(targets) :: world], number, self.total, world
+            )
 
 
 class Split(LightningDataModule):
@@ -79,14 +89,17 @@ class Split(LightningDataModule):
         stages = self.stages[:2]
         return digest(*(x for s in stages for x in (s.graph.fingerprint, s.positives, s.negatives)))
 
+    def folds(self, number: int) -> list["Split"]:
+        raise LPBenchError("folds= needs split=random: leave it out.")
+
     def earlier_links(self) -> tuple[Graph, Graph]:
         """The links that are known at validation and at testing, in the message graph or not."""
         valid, test, seen = self.stages
         held_out = valid.positives if seen is None else seen[valid.positives]
         return valid.graph, test.graph.with_edges(torch.cat([test.graph.edges, held_out], dim=1))
 
-    def train_dataloader(self, batch_size: int = 2**21, least_steps: int = 1) -> EdgeBatches:
-        return EdgeBatches(self.stages.train, batch_size, least_steps)
+    def train_dataloader(self) -> EdgeBatches:
+        return EdgeBatches(self.stages.train, 2**21)
 
     def val_dataloader(self) -> list[Stage]:
         return [self.stages.valid]

@@ -40,12 +40,14 @@ class ProductionSplit(Split):
             "valid_edges_at_test": flag("split.valid_edges_at_test", valid_edges_at_test),
             "negatives": choice("split.negatives", negatives, ("matched", "shared")),
         }
+        size = dataset.graph.num_nodes
+        order = np.random.default_rng([seed, 1]).permutation(size)
+        self.new = torch.from_numpy(order < share_of(size, new))
+        if dataset.refit is not None:
+            self.dataset = dataset.refit(~self.new)
 
     def divide(self, rng: np.random.Generator) -> Stages:
-        size, matched = self.dataset.graph.num_nodes, self.protocol["negatives"] == "matched"
-        new = torch.from_numpy(rng.permutation(size) < share_of(size, self.protocol["new"]))
-        if self.dataset.refit is not None:
-            self.dataset = self.dataset.refit(~new)
+        new, size, matched = self.new, len(self.new), self.protocol["negatives"] == "matched"
         graph = self.dataset.graph
         classes = new[graph.edges].sum(0)
         roles = self._roles(classes, rng)

@@ -81,3 +81,24 @@ class RandomSplit(Split):
         graphs = message_graphs(graph, roles, protocol["valid_edges_at_test"])
         valid, test = graph.edges[:, roles == VALID], graph.edges[:, roles == TEST]
         return with_uniform_negatives(graph, graphs, valid, test, rng)
+
+    def folds(self, number: int) -> list[Split]:
+        return [Fold(self, index, number) for index in range(number)]
+
+
+class Fold(Split):
+    """Validates on one of `number` equal parts of the edges outside the test set."""
+
+    def __init__(self, whole: Split, index: int, number: int) -> None:
+        super().__init__(whole.dataset, whole.seed)
+        self.test, self.index, self.number = whole.stages.test, index, number
+
+    def divide(self, rng: np.random.Generator) -> Stages:
+        graph, test = self.dataset.graph, self.test
+        rest = graph.keep_edges(~graph.with_edges(test.positives).has_edges(graph.edges))
+        held_out = torch.from_numpy(rng.permutation(rest.num_edges) % self.number == self.index)
+        taken = graph.with_edges(torch.cat([graph.edges, test.negatives], dim=1))
+        negatives = taken.non_edges.sample_distinct(
+            int(held_out.sum()), rng.spawn(self.number)[self.index]
+        )
+        return Stages(Stage(rest.keep_edges(~held_out), rest.edges[:, held_out], negatives), test)

@@ -1,0 +1,12 @@
+# @package _global_
+# Untrained message passing, Table 10: 100 epochs with the settings of Table 9.
+runs: 10
+preset: paper_100_epochs
+trainer:
+  max_epochs: 100
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: cora,citeseer,cora_full,cora_ml,pubmed,citeseer_full,dblp
+      model: gcn,sgcn,sage,ssage,gin,graphconv,sgin

@@ -1,0 +1,10 @@
+# @package _global_
+# Untrained message passing, Table 11: HeaRT, with generated negatives.
+runs: 10
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      split: heart
+      dataset: cora,citeseer,pubmed
+      model: cn,aa,ra,shortest_path,katz,node2vec,mf,gat,gcn,sgcn,utgcn,sage,ssage,utsage,gin,graphconv,sgin,utgin,ncn,ncnc,sncnc,mlp

@@ -1,0 +1,9 @@
+_target_: lp_bench.runs.tracking.WandbTracker
+project: lp_bench
+entity: null
+# Unset: the sweep's folder.
+group: null
+# online or offline. Unset: W&B's own setting, WANDB_MODE.
+mode: null
+# Upload the model with its graph, node names and features.
+artifact: true

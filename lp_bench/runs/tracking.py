@@ -1,0 +1,128 @@
+"""Where a job's curves and results go besides result.json."""
+
+import csv
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning.loggers import Logger
+
+from lp_bench.errors import LPBenchError, choice
+from lp_bench.runs.config import Job
+from lp_bench.runs.result import CURVES_FILE, Result, flattened
+from lp_bench.storage import atomic
+
+_WRITE_SECONDS = 10
+
+
+class CsvLogger(Logger):
+    """Rewrites its file whole and by the clock, so it is cheap and never half-written."""
+
+    name, version = "csv", 0
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+        self.rows: list[Mapping[str, Any]] = []
+        self._due = time.monotonic() + _WRITE_SECONDS
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        """result.json holds the settings."""
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self.rows.append(metrics)
+        if time.monotonic() > self._due:
+            self.finalize("running")
+
+    def finalize(self, status: str) -> None:
+        if self.rows:
+            columns = list(dict.fromkeys(key for row in self.rows for key in row))
+            with atomic(self.path) as scratch, scratch.open("w", newline="") as file:
+                writer = csv.DictWriter(file, columns)
+                writer.writeheader()
+                writer.writerows(self.rows)
+        self._due = time.monotonic() + _WRITE_SECONDS
+
+
+class Tracker:
+    """`logger=csv`: a file of curves per seed. `sweep` is the sweep's folder, if there is one."""
+
+    def __init__(self, job: Job, folder: Path, sweep: Path | None) -> None:
+        pass
+
+    def loggers(self, seed_folder: Path) -> list[Logger]:
+        return [CsvLogger(seed_folder / CURVES_FILE)]
+
+    def finish(self, result: Result | None) -> None:
+        """Called once, with None if the job failed."""
+
+
+class WandbTracker(Tracker):
+    """`logger=wandb`: also one W&B run per job, grouped by sweep."""
+
+    def __init__(
+        self,
+        job: Job,
+        folder: Path,
+        sweep: Path | None,
+        project: str,
+        entity: str | None,
+        group: str | None,
+        mode: str | None,
+        artifact: bool,
+    ) -> None:
+        import wandb
+
+        self.artifact = artifact
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self.run = wandb.init(
+                project=project,
+                entity=entity,
+                group=group or (sweep and f"{sweep.parent.name}/{sweep.name}"),
+                name="-".join(job.names.values()),
+                config=flattened(job.config) | job.names,
+                dir=folder,
+                mode=mode and choice("logger.mode", mode, ("online", "offline")),  # type: ignore[arg-type]
+                reinit="create_new",
+                settings=wandb.Settings(quiet=True, console="off", silent=sweep is not None),
+            )
+        except wandb.Error as error:
+            reason = str(error).partition("\n")[0].rstrip(".")
+            raise LPBenchError(
+                f"W&B: {reason}. Run `wandb login`, or set logger.mode=offline."
+            ) from error
+        self.run.define_metric("train/*", step_metric="epoch")
+        self.run.define_metric("valid/*", step_metric="epoch")
+
+    def loggers(self, seed_folder: Path) -> list[Logger]:
+        from pytorch_lightning.loggers import WandbLogger
+
+        return [*super().loggers(seed_folder), WandbLogger(experiment=self.run)]
+
+    def finish(self, result: Result | None) -> None:
+        import wandb
+
+        if result is not None:
+            self.run.summary.update(dict(_summary(result)))
+            rows = [flattened(run) for run in result["runs"]]
+            columns: list[Any] = list(dict.fromkeys(key for row in rows for key in row))
+            self.run.log(
+                {"results": wandb.Table(columns, [[row.get(c) for c in columns] for row in rows])}
+            )
+            if self.artifact:
+                artifact = wandb.Artifact(f"model-{self.run.id}", type="model")
+                for path in (result.path, result.model_path, result.graph_path):
+                    artifact.add_file(str(path), str(path.relative_to(result.folder)))
+                self.run.log_artifact(artifact)
+        self.run.finish(exit_code=int(result is None))
+
+
+def _summary(result: Result) -> Iterator[tuple[str, float]]:
+    for stage, metrics in result["summary"].items():
+        for name, spread in metrics.items():
+            yield f"final/{stage}/{name}", spread["mean"]
+            yield f"final/{stage}/{name}/std", spread["std"]
+    yield "final/selection", result.valid_score
+    yield "final/seconds", result.seconds
