@@ -3,6 +3,7 @@ layers: 2
 hidden: 256
 decoder: mlp
 dropout: 0.5
+input_dropout: 0.0
 normalize: none
 lr: 0.005
 clip: 1.0

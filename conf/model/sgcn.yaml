@@ -4,6 +4,7 @@ layers: 1
 hidden: 128
 decoder: dot
 dropout: 0.0
+input_dropout: 0.0
 normalize: l2
 lr: 0.01
 patience: 100

@@ -6,6 +6,7 @@ activation: relu
 linear: false
 decoder: mlp
 dropout: 0.5
+input_dropout: 0.0
 normalize: none
 lr: 0.005
 clip: 1.0

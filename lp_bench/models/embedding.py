@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from lp_bench.graph import Batch, Graph, Pairs, Shape
+from lp_bench.graph import Batch, Features, Graph, Pairs, Shape
 from lp_bench.models.base import LinkPredictor, check_hidden
 from lp_bench.nn.decoders import DotDecoder, Term, inner_products, make_decoder
+from lp_bench.nn.layers import Dropout
 
 
 class EmbeddingModel(LinkPredictor):
@@ -23,12 +24,18 @@ class EmbeddingModel(LinkPredictor):
         hidden: int = 128,
         decoder: str = "dot",
         dropout: float = 0.0,
+        input_dropout: float = 0.0,
         **training: Any,
     ) -> None:
         super().__init__(shape, **training)
         self.hidden, self.dropout = check_hidden(hidden), dropout
+        self.drop_inputs = Dropout(input_dropout, "model.input_dropout")
+        self.has_dropout = bool(dropout or input_dropout)
         self.decoder = make_decoder(decoder, hidden, dropout)
         self.chunk_size = self.decoder.chunk_size
+
+    def inputs(self, graph: Graph) -> Features:
+        return self.drop_inputs(super().inputs(graph))
 
     def decode(self, encoding: Tensor, pairs: Pairs) -> Tensor:
         return self.decoder(encoding, pairs)

@@ -39,7 +39,7 @@ class GNN(EmbeddingModel):
         activate = ACTIVATIONS[choice("model.activation", activation, ACTIVATIONS)]
         self.between = nn.Sequential(activate(), Dropout(self.dropout))
         self.linear = Linear(self.hidden, self.hidden) if flag("model.linear", linear) else None
-        self.repeatable = layer in LAYERS and not self.dropout
+        self.repeatable = layer in LAYERS and not self.has_dropout
 
     def encode(self, graph: Graph) -> Tensor:
         first, *rest = self.layers
@@ -57,9 +57,8 @@ class SimplifiedGNN(EmbeddingModel):
     ) -> None:
         super().__init__(shape, **settings)
         kind = choice("model.operator", operator, OPERATORS)
-        self.drop = Dropout(self.dropout)
         self.encoder = Propagation(Linear(shape.width, self.hidden), kind, check_layers(layers))
-        self.repeatable = not self.dropout
+        self.repeatable = not self.has_dropout
 
     def encode(self, graph: Graph) -> Tensor:
-        return self.encoder(self.drop(self.inputs(graph)), graph)
+        return self.encoder(self.inputs(graph), graph)

@@ -25,7 +25,7 @@ class MatrixFactorization(EmbeddingModel):
         self.vectors = nn.Parameter(
             0.1 * torch.randn(shape.num_nodes, self.hidden) / self.hidden**0.5
         )
-        self.repeatable = not self.dropout
+        self.repeatable = not self.has_dropout
 
     def encode(self, graph: Graph) -> Tensor:
         return self.vectors

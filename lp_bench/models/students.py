@@ -39,7 +39,7 @@ class MLP(EmbeddingModel):
         self.encoder = mlp(
             [shape.num_features] + [self.hidden] * check_layers(layers), self.dropout
         )
-        self.repeatable = not self.dropout
+        self.repeatable = not self.has_dropout
 
     def encode(self, graph: Graph) -> Tensor:
         return self.encoder(self.inputs(graph))
