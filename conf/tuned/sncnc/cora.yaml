@@ -4,4 +4,5 @@ dropout: {input: 0.7, encoder: 0.05, tail: 0.3, decoder: 0.05, decoder_edges: 0.
 completion: {prior: 0.75, scale: 4.3, offset: 2.8, weight: 1.0}
 lr: 0.0043
 decoder_lr: 0.0024
-batch_size: 1152
+# Chosen on validation; released: 1152.
+batch_size: 600
