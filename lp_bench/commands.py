@@ -24,6 +24,7 @@ def predict(
     candidates: list | str | None = None,
     exclude: list | str | None = None,
     exact: bool = False,
+    explain: bool = False,
     side: str | None = None,
     header: bool | None = None,
     device: str = "cpu",
@@ -41,6 +42,7 @@ def predict(
     candidates=...   the only nodes to offer, as a list or a file
     exclude=...      nodes never to offer, or a file of pairs
     exact=true       score every pair even where a shortlist would be used
+    explain=true     name the views that carried each score (model=fusion)
     header=true      whether the files have a header, if that is unclear
     device=cuda      where to score
     plugin=MODULE    the module that defines your own model class
@@ -57,10 +59,16 @@ def predict(
         predictor = predictor.with_new_nodes(new_nodes, side, **reading)
     if pairs is None:
         frame = predictor.top_k(
-            nodes, k, candidates=candidates, exclude=exclude, exact=exact, **reading
+            nodes,
+            k,
+            candidates=candidates,
+            exclude=exclude,
+            exact=exact,
+            explain=explain,
+            **reading,
         )
     else:
-        frame = predictor.score_table(pairs, **reading)
+        frame = predictor.score_table(pairs, explain, **reading)
     if out is None:
         print(
             frame.head(_SHOWN_ROWS).to_string(index=False)

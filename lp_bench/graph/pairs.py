@@ -45,9 +45,19 @@ class Pairs:
 
     def dot(self, z: Tensor) -> Tensor:
         """[N, D] -> [P] inner products <z_u, z_v>."""
-        if len(self) > self.num_nodes**2:  # More entries than a sparse matrix may hold.
-            return self.product(at_least_single(z)).sum(1)
         return _Dot.apply(at_least_single(z), self)
+
+    def cross(self, first: Tensor, second: Tensor) -> Tensor:
+        """Two [N, D] matrices -> [P] inner products <first_u, second_v>, without gradients."""
+        if len(self) > self.num_nodes**2:  # More entries than a sparse matrix may hold.
+            return (first[self.u] * second[self.v]).sum(1)
+        pattern, order = self.one_way
+        zeros = first.new_zeros(len(self))
+        mask = torch.sparse_csr_tensor(
+            pattern.ptr, pattern.col, zeros, pattern.shape, check_invariants=False
+        )
+        torch.sparse.sampled_addmm(mask, first, second.T, beta=0.0, out=mask)
+        return torch.empty_like(zeros).scatter_(0, order, mask.values())
 
     def product(self, z: Tensor) -> Tensor:
         """[N, D] -> [P, D] elementwise products z_u * z_v."""
@@ -70,14 +80,7 @@ class _Dot(torch.autograd.Function):
     def forward(ctx: Any, z: Tensor, pairs: Pairs) -> Tensor:
         ctx.pairs = pairs
         ctx.save_for_backward(z)
-        pattern, order = pairs.one_way
-        zeros = z.new_zeros(len(pairs))
-        mask = torch.sparse_csr_tensor(
-            pattern.ptr, pattern.col, zeros, pattern.shape, check_invariants=False
-        )
-        z = z.detach()
-        torch.sparse.sampled_addmm(mask, z, z.T, beta=0.0, out=mask)
-        return torch.empty_like(zeros).scatter_(0, order, mask.values())
+        return pairs.cross(z.detach(), z.detach())
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:

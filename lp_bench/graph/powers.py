@@ -4,15 +4,17 @@ Small graphs multiply dense blocks of columns, which costs N x E and runs near t
 bandwidth. Large graphs keep rows sparse, which costs only what the rows hold.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import add
 
 import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor
 
-from lp_bench.graph.graph import Graph
-from lp_bench.graph.indexing import spans
+from lp_bench.graph.graph import Features, Graph
+from lp_bench.graph.indexing import spans, stable_order
 from lp_bench.graph.pairs import Pairs
 from lp_bench.graph.propagation import propagate
 from lp_bench.graph.sparse import Csr
@@ -37,15 +39,33 @@ def one_hot(nodes: Tensor, num_nodes: int) -> Tensor:
     return block.scatter_(0, nodes.long().unsqueeze(0), 1.0)
 
 
+def by_source(pairs: Pairs) -> Iterator[tuple[Tensor, Tensor, tuple[Tensor, Tensor]]]:
+    """Blocks of first nodes, each with its pairs and their places in an [N, B] block of columns."""
+    sources, place = pairs.u.unique(return_inverse=True)
+    order, width = stable_order(place), block_width(pairs.num_nodes)
+    sizes = torch.bincount(place // width).tolist()
+    for block, chosen in zip(sources.split(width), order.split(sizes), strict=True):
+        yield block, chosen, (pairs.v[chosen], place[chosen] % width)
+
+
 def from_columns(columns: Callable[[Tensor], Tensor], pairs: Pairs) -> Tensor:
     """Score pairs with a function from [B] nodes to their [N, B] scores against all nodes."""
-    sources, place = pairs.u.unique(return_inverse=True)
-    order, width = place.argsort(), block_width(pairs.num_nodes)
-    sizes = torch.bincount(place // width).tolist()
-    scores = torch.empty(len(pairs), device=sources.device)
-    for block, chosen in zip(sources.split(width), order.split(sizes), strict=True):
-        scores[chosen] = columns(block)[pairs.v[chosen], place[chosen] % width]
+    scores = torch.empty(len(pairs), device=pairs.u.device)
+    for block, chosen, cells in by_source(pairs):
+        scores[chosen] = columns(block)[cells]
     return scores
+
+
+def column_blocks(x: Features) -> Iterator[Tensor]:
+    """A matrix as dense blocks of columns."""
+    width = block_width(x.shape[0])
+    if isinstance(x, Tensor):
+        yield from x.split(width, dim=1)
+        return
+    columns = Csr.of(x.pattern.col, x.pattern.row, x.values, x.shape[::-1])
+    for chosen in torch.arange(x.shape[1], device=x.values.device).split(width):
+        part, block = columns[chosen], x.values.new_zeros(x.shape[0], len(chosen))
+        yield block.index_put_((part.pattern.col, part.pattern.row), part.values)
 
 
 def reach(graph: Graph, steps: int, sizes: Tensor | None = None) -> Tensor:
@@ -77,15 +97,9 @@ def sparse_dots(
 
 def propagated_dots(graph: Graph, matrix: Csr, x: Csr, steps: int, pairs: Pairs) -> Tensor:
     """<z_u, z_v> for Z = Sˡ X, exactly, without ever holding Z."""
-    features = x.to_scipy()
     if x.shape[1] * (matrix.nnz + 8 * graph.num_nodes) <= DENSE_WORK:
-        columns, width = features.tocsc(), block_width(graph.num_nodes)
-        scores = torch.zeros(len(pairs), device=graph.device)
-        for start in range(0, x.shape[1], width):
-            block = torch.from_numpy(columns[:, start : start + width].toarray(order="C"))
-            scores += pairs.dot(propagate(matrix, block.to(graph.device), steps))
-        return scores
-    step = matrix.to_scipy()
+        return reduce(add, (pairs.dot(propagate(matrix, b, steps)) for b in column_blocks(x)))
+    step, features = matrix.to_scipy(), x.to_scipy()
 
     def rows(nodes: np.ndarray) -> scipy.sparse.csr_array:
         if not steps:

@@ -1,5 +1,7 @@
 """What a split hands to a model. Plain classes, since Lightning takes tuples and dataclasses apart."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -9,6 +11,13 @@ from lp_bench.graph.pairs import PairSet
 Selector = Tensor | slice
 Groups = dict[str, tuple[Selector, Selector]]
 EVERYTHING = slice(None)
+
+
+class Arrivals(NamedTuple):
+    """What a protocol announces: the `share` of test nodes that are new, and of their edges that are `visible`."""
+
+    share: float
+    visible: float
 
 
 class Stage:

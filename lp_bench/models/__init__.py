@@ -2,6 +2,7 @@
 
 from lp_bench.models.base import LinkPredictor
 from lp_bench.models.embedding import EmbeddingModel
+from lp_bench.models.fusion import Fusion
 from lp_bench.models.gnn import GNN, SimplifiedGNN
 from lp_bench.models.heuristics import Heuristic
 from lp_bench.models.ncn import NCN
@@ -15,6 +16,7 @@ __all__ = [
     "MLP",
     "NCN",
     "EmbeddingModel",
+    "Fusion",
     "Heuristic",
     "LinkPredictor",
     "LogitKD",

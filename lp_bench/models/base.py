@@ -10,6 +10,7 @@ from torch import Tensor
 from lp_bench.errors import choice, count, number
 from lp_bench.graph import Batch, Features, Graph, Pairs, PairSet, Shape, Stage
 from lp_bench.graph.graph import NORMS
+from lp_bench.graph.stage import Arrivals
 from lp_bench.metrics import Ranks, check_metric
 from lp_bench.nn.losses import label_loss
 
@@ -41,6 +42,8 @@ class LinkPredictor(LightningModule):
     has_embeddings = False
     #: Whether node features, if there are any, affect the scores.
     reads_features = True
+    #: The new nodes to expect at test time. The runner sets it before `prepare`.
+    arrivals: Arrivals | None = None
     #: The fewest batches that an epoch is cut into.
     least_steps = 1
 

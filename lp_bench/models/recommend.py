@@ -11,10 +11,11 @@ from lp_bench.graph.heuristics import WalkSums
 from lp_bench.graph.indexing import top_k
 from lp_bench.metrics.ranks import check_finite
 from lp_bench.models.base import LinkPredictor
+from lp_bench.nn.decoders import inner_products
 
 EXACT_PAIRS = 2**24  # The most pairs that are decoded one by one, unless `exact` is asked for.
 SHORTLIST = 100  # Nodes that each cheap ranking adds to a shortlist.
-_BLOCK_CELLS = 2**22
+_BLOCK_CELLS, _SHORTLISTED_PAIRS = 2**22, 2**19
 
 
 def _masked(banned: list[Graph], barred: Tensor | None, table: Tensor, nodes: Tensor) -> Tensor:
@@ -63,34 +64,42 @@ class Recommender:
         shortlist = not exact and self.needs_shortlist(
             len(nodes), size if allowed is None else int(allowed.sum())
         )
+        rows = max(_BLOCK_CELLS // size // 16, 1 + 3 * self.scores_blocks) * 16
+        width = min(max(SHORTLIST, 2 * k), size)
         scores = torch.empty(len(nodes), k, device=device)
         targets = torch.empty_like(scores, dtype=torch.int64)
-        rows = max(_BLOCK_CELLS // size // 16, 1 + 3 * self.scores_blocks) * 16
-        for start in range(0, len(nodes), rows):
-            block = nodes[start : start + rows].to(device)
-            table = self.model.against_all(self.encoding, block)
-            if table is None:
-                table = self._decoded(block, mask, max(SHORTLIST, 2 * k) if shortlist else None)
+        step = max(_SHORTLISTED_PAIRS // width, rows) if shortlist else rows
+        for start in range(0, len(nodes), step):
+            block = nodes[start : start + step].to(device)
+            if shortlist:
+                listed = torch.cat(
+                    [self._shortlist(part, mask, width) for part in block.split(rows)]
+                )
+                best, place = self._decoded(block, listed).topk(k)
+                found = best, listed.gather(1, place).clamp_(min=0)
+            elif self.scores_blocks:
+                found = top_k(mask(self.model.against_all(self.encoding, block), block), k)
             else:
-                table = mask(table, block)
-            scores[start : start + rows], targets[start : start + rows] = top_k(table, k)
+                barrier = mask(torch.zeros(len(block), size, device=device), block)
+                everyone = torch.where(barrier == 0, torch.arange(size, device=device), -1)
+                found = top_k(self._decoded(block, everyone), k)
+            scores[start : start + step], targets[start : start + step] = found
         check_finite(scores[scores != -torch.inf])
         return scores.cpu(), targets.cpu()
 
-    def _decoded(self, nodes: Tensor, mask: Callable, shortlist: int | None) -> Tensor:
-        size = self.graph.num_nodes
-        table = mask(torch.zeros(len(nodes), size, device=nodes.device), nodes)
-        if shortlist is None:
-            row, target = (table == 0).nonzero().T
-        else:
-            target = torch.cat(
-                [top_k(table + hint, min(shortlist, size))[1] for hint in self._hints(nodes)], 1
-            )
-            row, place = (table.gather(1, target) == 0).nonzero().T
-            target = target[row, place]
-            table.fill_(-torch.inf)
-        pairs = PairSet(torch.stack([nodes[row], target]), size)
-        return table.index_put_((row, target), self.model.score_set(self.encoding, pairs))
+    def _decoded(self, nodes: Tensor, listed: Tensor) -> Tensor:
+        """[B, S] targets, with -1 for none -> their scores."""
+        row, place = (listed >= 0).nonzero().T
+        pairs = PairSet(torch.stack([nodes[row], listed[row, place]]), self.graph.num_nodes)
+        table = torch.full(listed.shape, -torch.inf, device=listed.device)
+        return table.index_put_((row, place), self.model.score_set(self.encoding, pairs).float())
+
+    def _shortlist(self, nodes: Tensor, mask: Callable, width: int) -> Tensor:
+        tops = (top_k(mask(hint, nodes), width) for hint in self._hints(nodes))
+        listed = torch.cat([torch.where(hint > -torch.inf, top, -1) for hint, top in tops], dim=1)
+        listed = listed.sort(dim=1).values
+        listed[:, 1:][listed[:, 1:] == listed[:, :-1]] = -1
+        return listed
 
     @cached_property
     def _vectors(self) -> Tensor | None:
@@ -102,9 +111,9 @@ class Recommender:
     def _hints(self, nodes: Tensor) -> Iterator[Tensor]:
         """Cheap [B, N] rankings: short walks with ties going to hubs, then similar vectors."""
         walks = self.graph.memo("hints", lambda: WalkSums(self.graph, [0, 1, 1], "ra"))
-        yield (walks.columns(nodes).T + 1e-9 * walks.degrees).contiguous()
+        yield walks.columns(nodes).add_(walks.degrees[:, None], alpha=1e-9).T
         if self._vectors is not None:
-            yield self._vectors[nodes] @ self._vectors.T
+            yield inner_products(self._vectors, nodes)
         elif self.graph.features is not None:
             x = self.graph.inputs("l2")
-            yield (x @ x[nodes].to_dense().T).T.contiguous()
+            yield (x @ x[nodes].to_dense().T).T

@@ -69,7 +69,8 @@ def build_split(job: Job, dataset: Dataset, seed: int) -> Split:
 def build_model(job: Job, split: Split) -> LinkPredictor:
     """The model, unless it cannot work under this split."""
     model = build("model", job.config["model"], split.stages.train.shape)
-    if split.has_new_nodes and (reason := model.why_not_new_nodes()):
+    model.arrivals = split.arrivals
+    if split.arrivals and (reason := model.why_not_new_nodes()):
         raise LPBenchError(
             f"{job.names['model']} cannot score the new nodes of split={job.names['split']}: "
             f"{reason}. Choose another model or split."

@@ -50,7 +50,12 @@ def fitted(
             split.seed,
         )
         key = digest(
-            valid.graph.fingerprint, valid.positives, valid.negatives, settings, __version__
+            valid.graph.fingerprint,
+            split.arrivals,
+            valid.positives,
+            valid.negatives,
+            settings,
+            __version__,
         )
         return unpack(*cached("models", key, make))
 

@@ -15,9 +15,9 @@ from lp_bench.data.dataset import Dataset, as_features
 from lp_bench.data.files.tables import SIDES
 from lp_bench.data.saving import load_dataset
 from lp_bench.errors import choice, count, require
-from lp_bench.graph import Csr, Graph, PairSet
+from lp_bench.graph import Csr, Graph, Pairs, PairSet
 from lp_bench.metrics.ranks import check_finite
-from lp_bench.models import LinkPredictor
+from lp_bench.models import Fusion, LinkPredictor
 from lp_bench.models.recommend import Recommender
 from lp_bench.models.saving import load_model
 from lp_bench.runs.memory import reuse_freed_memory
@@ -25,6 +25,7 @@ from lp_bench.runs.result import Result
 from lp_bench.serving.names import Names
 
 MAX_ROWS = 2**28
+_REASONS = 3
 
 
 def load(run: str | os.PathLike, device: str = "cpu") -> "Predictor":
@@ -51,13 +52,15 @@ class Predictor:
         """One score for each (source, target) in a list, a DataFrame or a file."""
         return self.score_table(pairs)["score"].to_numpy(copy=True)
 
-    def score_table(self, pairs: Any, **reading: Any) -> pd.DataFrame:
+    def score_table(self, pairs: Any, explain: bool = False, **reading: Any) -> pd.DataFrame:
         """The columns source, target and score, in the order and orientation given."""
+        self._check_explainable(explain)
         index = self.names.pairs(self.names.table(pairs, "pairs", **reading))
         pair_set = PairSet(index.to(self.model.device), self.graph.num_nodes)
         scores = self.model.score_set(self._recommender.encoding, pair_set).cpu()
         check_finite(scores)
-        return self.names.frame(index, scores)
+        frame = self.names.frame(index, scores)
+        return self._explained(frame, index) if explain else frame
 
     def top_k(
         self,
@@ -67,6 +70,7 @@ class Predictor:
         candidates: Any = None,
         exclude: Any = None,
         exact: bool = False,
+        explain: bool = False,
         **reading: Any,
     ) -> pd.DataFrame:
         """The columns source, target, score and rank: up to `k` new links for each of `nodes`.
@@ -74,6 +78,7 @@ class Predictor:
         `nodes` defaults to all of them (the sources, in a bipartite graph). Targets come from
         `candidates`. `exclude` lists nodes never to offer, or pairs. `exact` rules out a shortlist.
         """
+        self._check_explainable(explain)
         size, names = self.graph.num_nodes, self.names
         if nodes is None:
             sources = torch.arange(self.graph.left or size) if self.new is None else self.new
@@ -101,8 +106,31 @@ class Predictor:
             sources, k, None if allowed.all() else allowed, known, exact
         )
         row, place = (scores > -torch.inf).nonzero().T
-        frame = names.frame(torch.stack([sources[row], targets[row, place]]), scores[row, place])
-        return frame.assign(rank=place.numpy() + 1)
+        pairs = torch.stack([sources[row], targets[row, place]])
+        frame = names.frame(pairs, scores[row, place]).assign(rank=place.numpy() + 1)
+        return self._explained(frame, pairs) if explain else frame
+
+    def _explained(self, frame: pd.DataFrame, pairs: Tensor) -> pd.DataFrame:
+        """Add the column `why`: the groups of views that raised each score most."""
+        assert isinstance(self.model, Fusion)
+        reasons = []
+        for chunk in pairs.to(self.model.device).split(2**16, dim=1) if len(frame) else ():
+            shares = self.model.contributions(
+                self._recommender.encoding, Pairs(chunk, self.graph.num_nodes)
+            )
+            groups = [group.replace("_", " ") for group in shares]
+            amounts, places = torch.stack(list(shares.values()), dim=1).topk(_REASONS)
+            reasons += [
+                "; ".join(f"{groups[i]} {x:+.1f}" for i, x in zip(*row, strict=True) if x >= 0.05)
+                for row in zip(places.tolist(), amounts.tolist(), strict=True)
+            ]
+        return frame.assign(why=reasons)
+
+    def _check_explainable(self, explain: bool) -> None:
+        require(
+            not explain or isinstance(self.model, Fusion),
+            "explain names the views behind a score, and only model=fusion has views: leave it out.",
+        )
 
     def with_new_nodes(self, features: Any, side: str | None = None, **reading: Any) -> "Predictor":
         """A predictor that also knows these edgeless nodes, and recommends for them by default."""

@@ -13,6 +13,7 @@ from lp_bench.data.dataset import Dataset
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Batch, Graph, Stage
 from lp_bench.graph.pairs import pair_keys
+from lp_bench.graph.stage import Arrivals
 from lp_bench.storage import digest
 
 
@@ -61,8 +62,8 @@ class EdgeBatches:
 class Split(LightningDataModule):
     """A subclass supplies `divide` and fills `protocol` with the settings that shape its results."""
 
-    #: Whether the test stage has nodes that training never sees.
-    has_new_nodes = False
+    #: The nodes of the test stage that training never sees, if there are any.
+    arrivals: Arrivals | None = None
     #: The validation metric that the protocol prescribes, if any.
     monitor: str | None = None
     #: Whether a held-out link may repeat an earlier one.

@@ -9,7 +9,7 @@ from lp_bench.data.splits.base import Split, Stages
 from lp_bench.data.splits.random import TEST, TRAIN, VALID, share_of
 from lp_bench.errors import choice, flag, number, require
 from lp_bench.graph import Graph, Stage
-from lp_bench.graph.stage import EVERYTHING, Groups
+from lp_bench.graph.stage import EVERYTHING, Arrivals, Groups
 
 LATER = 3  # Edges that arrive after training, and exist in the test message graph alone.
 CLASSES = ("old_old", "old_new", "new_new")
@@ -19,7 +19,6 @@ _LATER_SHARE = 0.1
 class ProductionSplit(Split):
     """A share `new` of the nodes arrives after training. `valid` and `test` default to `new`."""
 
-    has_new_nodes = True
     cold = False
 
     def __init__(
@@ -40,6 +39,7 @@ class ProductionSplit(Split):
             "valid_edges_at_test": flag("split.valid_edges_at_test", valid_edges_at_test),
             "negatives": choice("split.negatives", negatives, ("matched", "shared")),
         }
+        self.arrivals = Arrivals(new, 0 if self.cold else 1 - self.protocol["test"])
         size = dataset.graph.num_nodes
         order = np.random.default_rng([seed, 1]).permutation(size)
         self.new = torch.from_numpy(order < share_of(size, new))
