@@ -1,5 +1,6 @@
 # @package model
 # Chosen on validation AUC.
 lr: 0.001
-layers: 1
-normalize: l2
+normalize: none
+dropout: 0.5
+input_dropout: 0.5
