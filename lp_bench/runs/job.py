@@ -30,7 +30,7 @@ from lp_bench.runs.result import (
 from lp_bench.runs.screen import Screen
 from lp_bench.runs.seeds import Seeds
 from lp_bench.runs.tracking import Tracker
-from lp_bench.storage import staged, write_json
+from lp_bench.writing import staged, write_json
 
 _PART_FILE = "part.json"
 

@@ -1,6 +1,7 @@
 """result.json: what a job measured, and how."""
 
 import json
+import math
 import statistics
 from pathlib import Path
 from typing import Any
@@ -44,16 +45,29 @@ class Result(dict[str, Any]):
                 f"{path} has format {result['format']} and this version reads format "
                 f"{RESULT_FORMAT}: upgrade lp_bench.",
             )
-            names = [result[key] for key in ("dataset", "split", "model")]
-            parts = [result[key] for key in ("protocol", "config", "summary")]
-            whole = all(isinstance(n, str) for n in names) and all(
-                isinstance(p, dict) for p in parts
-            )
-            if whole and summarize(result["runs"]).keys() == result["summary"].keys():
+            if result._is_whole():
                 return result
         except (ValueError, KeyError, TypeError, IndexError, AttributeError):
             pass
         raise LPBenchError(f"{path} is damaged: run that job again.")
+
+    def _is_whole(self) -> bool:
+        """Whether every part that others read is there, and the summary follows from the runs."""
+        runs, config = self["runs"], self["config"]
+        texts = [self[key] for key in ("dataset", "split", "model", "monitor", "graph")]
+        texts += [run["split_hash"] for run in runs]
+        parts = [self["protocol"], config["dataset"], config["model"]]
+        return (
+            all(isinstance(text, str) for text in texts)
+            and all(isinstance(part, dict) for part in parts)
+            and all(isinstance(run["seed"], int) for run in runs)
+            and math.isfinite(self.valid_score + self.seconds)
+            and all(
+                math.isclose(spread["mean"], self["summary"][stage][name]["mean"], abs_tol=1e-9)
+                for stage, metrics in summarize(runs).items()
+                for name, spread in metrics.items()
+            )
+        )
 
     @property
     def valid_score(self) -> float:

@@ -11,7 +11,7 @@ from pytorch_lightning.loggers import Logger
 from lp_bench.errors import LPBenchError, choice
 from lp_bench.runs.config import Job
 from lp_bench.runs.result import CURVES_FILE, Result, flattened
-from lp_bench.storage import atomic
+from lp_bench.writing import atomic
 
 _WRITE_SECONDS = 10
 

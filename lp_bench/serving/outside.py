@@ -16,7 +16,7 @@ from lp_bench.runs.evaluation import evaluate
 from lp_bench.runs.exchange import SPLIT_FILE, STAGES, load_split
 from lp_bench.runs.result import RESULT_FILE, Result, seed_folder, summarize
 from lp_bench.serving.names import Names
-from lp_bench.storage import write_json
+from lp_bench.writing import write_json
 
 
 def evaluate_scores(base: Result, source: str, name: str, out: Path) -> Result:

@@ -1,0 +1,120 @@
+"""Results, merged into one candidate per model, setting, graph and protocol."""
+
+import json
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lp_bench.errors import LPBenchError, require
+from lp_bench.runs.result import RESULT_FILE, Result, flattened, seed_folder, selection_score
+
+
+@dataclass
+class Candidate:
+    """Results that differ only in their seeds. A seed is never a setting to choose."""
+
+    result: Result
+    dataset: str = ""
+    runs: dict[int, dict[str, Any]] = field(default_factory=dict)
+    folders: dict[int, Path] = field(default_factory=dict)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.result["config"]
+
+    @property
+    def protocol(self) -> str:
+        """Results share a table only if this is the same."""
+        settings = self.result["protocol"].items()
+        words = (f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in sorted(settings))
+        return f"{self.result['split']} ({', '.join(words)})"
+
+    @property
+    def model(self) -> str:
+        name, teacher = self.result["model"], self.config.get("teacher", "teacher")
+        taught = "teacher" in self.result.get("beside", {}) and teacher != "teacher"
+        return str(
+            self.config.get("label") or (f"{name} from {Path(teacher).name}" if taught else name)
+        )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return flattened({k: v for k, v in self.config["model"].items() if k != "_target_"})
+
+    @property
+    def seconds(self) -> float:
+        return statistics.fmean(sum(run["seconds"].values()) for run in self.runs.values())
+
+    def values(self, metric: str) -> list[float]:
+        """The test values, or none unless every run has one."""
+        found = [run["test"].get(metric) for run in self.runs.values()]
+        return [] if None in found else found
+
+
+def gather(folders: list[Path]) -> tuple[list[Candidate], list[str]]:
+    """The candidates under these folders, and a message for each file that could not be read."""
+    merged: dict[str, Candidate] = {}
+    problems = []
+    for folder in folders:
+        require(folder.is_dir(), f"There is no folder {folder}: check runs=.")
+        for path in sorted(folder.rglob(RESULT_FILE)):
+            if path.parent.name.startswith(".partial-"):
+                continue
+            try:
+                result = Result.read(path.parent)
+            except LPBenchError as error:
+                problems.append(str(error))
+                continue
+            chosen = [
+                result["config"].get(k) for k in ("model", "trainer", "teacher", "label", "folds")
+            ]
+            key = json.dumps(
+                [_graph(result), result["split"], result["protocol"], result["model"], chosen],
+                sort_keys=True,
+            )
+            candidate = merged.setdefault(key, Candidate(result))
+            for run in result["runs"]:
+                candidate.runs.setdefault(run["seed"], run)
+                candidate.folders.setdefault(run["seed"], seed_folder(result.folder, run["seed"]))
+    _name_graphs(list(merged.values()))
+    return list(merged.values()), problems
+
+
+def _graph(result: Result) -> tuple[str, str]:
+    source = result["config"]["dataset"]
+    name = (
+        Path(source["edges"]).name
+        if result["dataset"] == "file"
+        else source.get("cls", result["dataset"])
+    )
+    return name + (f" sample of {source['sample']}" if source.get("sample") else ""), result[
+        "graph"
+    ]
+
+
+def _name_graphs(candidates: list[Candidate]) -> None:
+    """Different graphs under one name get their fingerprints added."""
+    versions = defaultdict(set)
+    for name, fingerprint in (_graph(candidate.result) for candidate in candidates):
+        versions[name].add(fingerprint)
+    for candidate in candidates:
+        name, fingerprint = _graph(candidate.result)
+        candidate.dataset = name if len(versions[name]) == 1 else f"{name} {fingerprint[:6]}"
+
+
+def best_on_validation(candidates: list[Candidate]) -> Candidate:
+    """Compares like with like: one metric, folds only if all have them, and shared seeds if any."""
+    monitors = {candidate.result["monitor"] for candidate in candidates}
+    monitor = monitors.pop() if len(monitors) == 1 else "auc"
+    shared = set.intersection(*(set(candidate.runs) for candidate in candidates))
+    folds = {candidate.config.get("folds") for candidate in candidates}
+
+    def score(candidate: Candidate) -> float:
+        runs = [candidate.runs[seed] for seed in shared or candidate.runs]
+        if len(folds) > 1 or monitors:
+            runs = [{"valid": run["valid"]} for run in runs]
+        return statistics.fmean(selection_score(run, monitor) for run in runs)
+
+    return max(candidates, key=score)

@@ -1,0 +1,50 @@
+"""Files and folders that appear whole or not at all."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` when the block ends without error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged(folder: Path, index: str, resume: str | None = None) -> Iterator[Path]:
+    """Collect a folder's new files aside, so that a failure leaves the earlier ones whole.
+
+    With a `resume` key, the files of a failed attempt await the next one with the same key.
+    """
+    scratch = folder / f".partial-{resume or uuid.uuid4().hex[:16]}"
+    scratch.mkdir(parents=True, exist_ok=True)
+    try:
+        for cut_short in scratch.rglob(".*"):
+            cut_short.unlink()
+        yield scratch
+        # The index file vouches for the others, so it goes first and comes back last.
+        (folder / index).unlink(missing_ok=True)
+        files = [path for path in scratch.rglob("*") if path.is_file()]
+        for path in sorted(files, key=lambda path: path.name == index):
+            target = folder / path.relative_to(scratch)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+    finally:
+        if not resume or not any(path.suffix != ".csv" for path in scratch.rglob("*.*")):
+            shutil.rmtree(scratch)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
