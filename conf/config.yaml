@@ -1,12 +1,13 @@
 defaults:
   - _self_
   - split: random
-  - dataset: pubmed
   - model: sgcn
+  - dataset: pubmed
   - logger: csv
   # Settings for one model on one benchmark, if a file has them. `tuned=none` ignores it.
   - optional tuned: ${model}/${dataset}
   - experiment: null
+  - search: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
   - override hydra/help: lp_bench
@@ -36,7 +37,7 @@ layers: null
 hidden: null
 patience: null
 normalize: null
-# A table in conf/preset/ that gives them for each dataset and model.
+# A table in conf/presets/ that gives them for each dataset and model.
 preset: null
 
 dataset:

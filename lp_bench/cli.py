@@ -56,6 +56,8 @@ def main() -> None:
         sys.exit(
             "Error: a worker was killed, perhaps for lack of memory. Lower hydra.launcher.n_jobs and resume."
         )
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os._exit(141)
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path, its permissions and the free space.")
     except KeyboardInterrupt:

@@ -35,11 +35,10 @@ def staged(folder: Path, index: str, resume: str | None = None) -> Iterator[Path
         yield scratch
         # The index file vouches for the others, so it goes first and comes back last.
         (folder / index).unlink(missing_ok=True)
-        files = [path for path in scratch.rglob("*") if path.is_file()]
-        for path in sorted(files, key=lambda path: path.name == index):
-            target = folder / path.relative_to(scratch)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(target)
+        for path in sorted(scratch.iterdir(), key=lambda path: path.name == index):
+            if path.is_dir() and (folder / path.name).is_dir():
+                shutil.rmtree(folder / path.name)
+            path.replace(folder / path.name)
     finally:
         if not resume or not any(path.suffix != ".csv" for path in scratch.rglob("*.*")):
             shutil.rmtree(scratch)

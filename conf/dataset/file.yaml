@@ -1,4 +1,6 @@
 # @package _global_
+defaults:
+  - override /model: fusion
 beside: [ra]
 dataset:
   _target_: lp_bench.data.files.edges.load

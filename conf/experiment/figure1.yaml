@@ -1,5 +1,7 @@
 # @package _global_
 # Untrained message passing, Figure 1: feature inner products of linked and of random pairs.
+defaults:
+  - override /model: utgcn
 layers: 0
 save: [scores]
 hydra:

@@ -1,5 +1,7 @@
 # @package _global_
 # Linkless link prediction: each loss on and off.
+defaults:
+  - override /model: llp
 runs: 10
 split:
   valid: 0.05

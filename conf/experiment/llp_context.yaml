@@ -1,5 +1,7 @@
 # @package _global_
 # Linkless link prediction: the size of the context.
+defaults:
+  - override /model: llp
 runs: 10
 split:
   valid: 0.05

@@ -1,5 +1,7 @@
 # @package _global_
 # Untrained message passing, the rows of Table 5 with SAGE and GIN inside NCNC.
+defaults:
+  - override /model: ncnc
 runs: 10
 label: ncnc ${model.layer}
 hydra:

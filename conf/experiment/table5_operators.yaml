@@ -1,5 +1,7 @@
 # @package _global_
 # Untrained message passing, the rows of Table 5 with SAGE and GIN inside SNCNC.
+defaults:
+  - override /model: sncnc
 runs: 10
 label: sncnc ${model.operator}
 hydra:

@@ -15,7 +15,7 @@ from lp_bench.runs.screen import Screen
 
 
 def train(
-    model: str = "sgcn",
+    model: str | None = None,
     dataset: Any = "pubmed",
     *,
     features: Any = None,
@@ -25,6 +25,8 @@ def train(
     **settings: Any,
 ) -> Result:
     """Train and evaluate `model`, and save the run in `out`.
+
+    The default model is `fusion` for your own graph and `sgcn` for a benchmark.
 
     `dataset` is a name, a PyG `Data`, or an edge list as a DataFrame or a `Path`. An edge list's
     `features` are a DataFrame, an array or a file. `settings` are the command line's. For a dotted
@@ -47,7 +49,9 @@ def train(
     job, folder = job_and_folder(
         [
             f"{key}={_value(value)}"
-            for key, value in {"model": model, "dataset": name, **words}.items()
+            for key, value in (
+                {"dataset": name} | ({"model": model} if model else {}) | words
+            ).items()
         ],
         [] if config_dir is None else [str(config_dir)],
     )

@@ -14,6 +14,7 @@ from lp_bench.errors import LPBenchError
 from lp_bench.models import LinkPredictor
 from lp_bench.runs.config import Job
 from lp_bench.runs.identity import contents
+from lp_bench.runs.memory import check_fit
 
 
 def arguments(settings: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +69,9 @@ def build_split(job: Job, dataset: Dataset, seed: int) -> Split:
 
 def build_model(job: Job, split: Split) -> LinkPredictor:
     """The model, unless it cannot work under this split."""
-    model = build("model", job.config["model"], split.stages.train.shape)
+    settings, shape = job.config["model"], split.stages.train.shape
+    check_fit(settings, shape.num_nodes, shape.width)
+    model = build("model", settings, shape)
     model.arrivals = split.arrivals
     if split.arrivals and (reason := model.why_not_new_nodes()):
         raise LPBenchError(

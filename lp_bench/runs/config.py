@@ -88,10 +88,10 @@ def make_job(composed: DictConfig, runtime: Any) -> Job:
 
 
 def _preset(name: str | None, names: dict[str, str], dirs: list[str]) -> dict[str, Any]:
-    """The row of conf/preset/NAME.csv for this dataset and model, if it has one."""
+    """The row of conf/presets/NAME.csv for this dataset and model, if it has one."""
     if name is None:
         return {}
-    tables = {path.stem: path for top in (*dirs, CONF) for path in Path(top).glob("preset/*.csv")}
+    tables = {path.stem: path for top in (*dirs, CONF) for path in Path(top).glob("presets/*.csv")}
     with tables[choice("preset", name, sorted(tables))].open(encoding="utf-8-sig") as file:
         rows = [
             r for r in csv.DictReader(file) if all(r[k] == names[k] for k in ("dataset", "model"))

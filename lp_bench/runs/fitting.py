@@ -21,12 +21,13 @@ from torch.multiprocessing import ProcessRaisedException
 
 from lp_bench.data.splits import Split
 from lp_bench.data.splits.base import EdgeBatches
-from lp_bench.errors import LPBenchError, count, require
+from lp_bench.errors import LPBenchError, choice, count, require
 from lp_bench.graph import Graph, Stage
 from lp_bench.metrics import is_defined
 from lp_bench.models import LinkPredictor
 from lp_bench.runs.selection import Selection
 
+_PRECISIONS = ("32-true", "64-true", "bf16-mixed", "16-mixed", "32", "64", "bf16", "16")
 _LIBRARIES = ("pytorch_lightning", "lightning_fabric", "torch.multiprocessing.spawn")
 
 
@@ -91,6 +92,8 @@ def make_trainer(settings: dict[str, Any], model: LinkPredictor, **ours: Any) ->
         settings.pop("strategy", "auto") in ("auto", "ddp", "ddp_spawn"),
         "trainer.strategy follows from trainer.devices, where more than one means DDP: leave it out.",
     )
+    # In true half precision, Lightning would round the graph's own numbers too.
+    choice("trainer.precision", str(settings["precision"]), _PRECISIONS)
     defaults = {
         "logger": False,
         "enable_checkpointing": False,

@@ -5,10 +5,12 @@ import gc
 import platform
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
+from typing import Any
 
-from lp_bench.errors import LPBenchError
+from lp_bench.errors import LPBenchError, require
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 REMEDY = "lower hidden or model.batch_size, or use a part of the graph with dataset.sample=NODES"
@@ -35,6 +37,24 @@ def fast_imports() -> Iterator[None]:
         if first:
             gc.freeze()
             gc.enable()
+
+
+def check_fit(settings: dict[str, Any], num_nodes: int, width: int) -> None:
+    """Refuse a model whose weights, Adam's state and node states alone exceed this machine's memory."""
+    import psutil
+
+    # Only models that train by epochs, and so have a patience, hold a state per node.
+    if not isinstance(hidden := settings.get("hidden"), int) or "patience" not in settings:
+        return
+    needed = 4 * hidden * (5 * width + 3 * num_nodes)
+    available = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    require(
+        needed <= available,
+        f"hidden={hidden} on {num_nodes:,} nodes needs at least {needed / 2**30:.0f} GB and this "
+        f"machine has {available / 2**30:.0f}: {REMEDY}.",
+    )
 
 
 @contextmanager

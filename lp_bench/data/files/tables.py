@@ -151,7 +151,7 @@ def read_table(
     place = None if header is False else _header_row(table, words, known, header, setting)
     titles = 0
     if place is not None:
-        line, table.header = table.frame.index[place], list(table.frame.iloc[place])
+        line, table.header = int(table.frame.index[place]), list(table.frame.iloc[place])
         titles, table.frame = (
             place + sum(n < line for n in rows.misfits),
             table.frame.iloc[place + 1 :],

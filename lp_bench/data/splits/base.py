@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
 from torch import Tensor, distributed
+from torch.utils.data import DataLoader
 
 from lp_bench.data.dataset import Dataset
 from lp_bench.errors import LPBenchError, require
@@ -102,11 +103,16 @@ class Split(LightningDataModule):
     def train_dataloader(self) -> EdgeBatches:
         return EdgeBatches(self.stages.train, 2**21)
 
-    def val_dataloader(self) -> list[Stage]:
-        return [self.stages.valid]
+    def val_dataloader(self) -> DataLoader:
+        return _whole(self.stages.valid)
 
-    def test_dataloader(self) -> list[Stage]:
-        return [self.stages.test]
+    def test_dataloader(self) -> DataLoader:
+        return _whole(self.stages.test)
+
+
+def _whole(stage: Stage) -> DataLoader:
+    stages: Any = [stage]
+    return DataLoader(stages, batch_size=None)
 
 
 def check_leaks(stages: Stages, recurring: bool = False, own_negatives: bool = True) -> None:

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+RECIPES ?= $(basename $(notdir $(wildcard conf/experiment/*.yaml)))
+RESULTS ?= outputs/reproduce
+
+.PHONY: run setup test lint bench gpu reproduce
+
+run: $(READY)
+	$(BIN)/python -m lp_bench model=sgcn dataset=pubmed
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt torch==2.13.0
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python benchmarks/epochs.py
+
+gpu: $(READY)
+	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('No CUDA device.')"
+	$(BIN)/pytest tests/test_contract.py
+	$(BIN)/python benchmarks/epochs.py
+	$(BIN)/python benchmarks/scaling.py 30000000
+
+# Resumable. Narrow it with RECIPES="table2 figure2" and ARGS="runs=2 hydra/launcher=joblib".
+reproduce: $(READY)
+	@failed=0; for recipe in $(RECIPES); do \
+	  $(BIN)/python -m lp_bench experiment=$$recipe hydra.sweep.dir=$(RESULTS)/$$recipe $(ARGS); \
+	  status=$$?; [ $$status != 130 ] || exit 130; [ $$status = 0 ] || failed=1; \
+	  $(BIN)/python -m lp_bench report runs=$(RESULTS)/$$recipe out=$(RESULTS)/$$recipe/report; \
+	done; exit $$failed

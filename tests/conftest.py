@@ -1,0 +1,75 @@
+import os
+import socket
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parents[1]
+sys.modules["outdated"] = None  # Or importing ogb asks the internet for its newest version.
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "WANDB_MODE": "offline", "OMP_NUM_THREADS": "1"}
+os.environ |= {
+    "WANDB_ERROR_REPORTING": "false",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+}
+torch.set_num_threads(1)
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own folder and cache, and can reach only this machine."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("LP_BENCH_DATA", "WANDB_DATA_DIR", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "cache"))
+    monkeypatch.setenv("LP_BENCH_MIRROR", str(tmp_path / "mirror"))
+    resolve = socket.getaddrinfo
+
+    def local_only(host, *args, **kwargs):
+        assert host in ("127.0.0.1", "localhost", None), f"a test tried to reach {host}"
+        return resolve(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", local_only)
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command line in this process. Returns its output, or with `fails` its error."""
+    from lp_bench.cli import main
+
+    def run(*words, fails=False):
+        monkeypatch.setattr(sys, "argv", ["lp-bench", *map(str, words)])
+        monkeypatch.setattr("signal.signal", lambda *_: None)
+        try:
+            main()
+            code = None
+        except SystemExit as stop:
+            code = stop.code
+        out = capsys.readouterr()
+        assert bool(code) == fails, (code, out)
+        return str(code) if fails else out.out + out.err
+
+    return run
+
+
+@pytest.fixture
+def files(tmp_path):
+    """A small graph with communities, as the words that name its edge list and features."""
+    from graphs import communities
+
+    graph = communities()
+    np.savetxt("edges.csv", graph.edges.T, "%d", ",", header="source,target", comments="")
+    np.save("x.npy", graph.features.to_dense())
+    return [f"dataset.edges={tmp_path}/edges.csv", f"dataset.features={tmp_path}/x.npy"]

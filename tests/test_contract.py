@@ -1,0 +1,143 @@
+"""What every model in conf/model/ must do. It runs on CUDA too, where there is a GPU."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from graphs import MODELS, all_pairs, as_pyg, communities, model_for, random_graph, settings_of
+from torch.testing import assert_close
+
+import lp_bench
+from lp_bench import LPBenchError
+from lp_bench.data.dataset import Dataset
+from lp_bench.data.splits import ColdStartSplit, HeartSplit, ProductionSplit, RandomSplit
+from lp_bench.graph import Stage
+from lp_bench.models import MLP, Student
+from lp_bench.runs import fitting
+from lp_bench.runs.evaluation import evaluate
+
+TRAINER = {"max_epochs": 2, "accelerator": "auto", "devices": 1, "precision": "32-true"}
+
+
+def fitted(name, split, trainer=TRAINER, **settings):
+    small = {"hidden": 8, "examples": 50, "walks": 2}
+    settings = {key: value for key, value in small.items() if key in settings_of(name)} | settings
+    with fitting.seeded(split.seed):
+        model = model_for(name, split.stages.train, **settings)
+        model.arrivals = split.arrivals
+        if isinstance(model, Student):
+            model.learn_from(model_for("sgcn", split.stages.train))
+        fitting.fit(model, split, trainer)
+    return model
+
+
+@pytest.fixture(autouse=True)
+def short_fusion(monkeypatch):
+    monkeypatch.setattr("lp_bench.models.fusion._LEAST_STEPS", 30)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_trains_saves_loads_and_recommends(name):
+    graph, settings = communities(), settings_of(name)
+    small = {"hidden": 32, "patience": 99, "lr": 0.01} if "patience" in settings else {}
+    epochs = 8 if "output_layers" in settings else 60
+    result = lp_bench.train(
+        name,
+        as_pyg(graph),
+        out="run",
+        beside=[],
+        teacher="sgcn",
+        trainer={"max_epochs": epochs},
+        **small,
+    )
+    [run] = result["runs"]
+    assert run["test"]["auc"] > 0.65
+
+    model, split = lp_bench.load_model(result.model_path), RandomSplit(Dataset(graph))
+    assert run["split_hash"] == split.hash
+    test = split.stages.test
+    assert evaluate(test, model.score_stage(test), ["auc"])["auc"] == pytest.approx(
+        run["test"]["auc"], abs=2e-3
+    )
+
+    pairs = all_pairs(graph)[:, :600]
+    scores, tolerance = model.score(graph, pairs), {"atol": 1e-4, "rtol": 1e-4}
+    assert torch.equal(scores, model.score(graph, pairs.flip(0)))
+    assert_close(model.score(graph, pairs[:, 130:131]), scores[130:131], **tolerance)
+    assert_close(model.score(graph, pairs[:, ::7]), scores[::7], **tolerance)
+
+    top = lp_bench.load("run").top_k(["0", "1"], k=5)
+    for node in (0, 1):
+        others = torch.stack([torch.full((120,), node), torch.arange(120)])
+        others = others[:, ~graph.has_edges(others) & (others[1] != node)]
+        brute = dict(
+            zip(map(str, others[1].tolist()), model.score(graph, others).tolist(), strict=True)
+        )
+        own = top[top["source"] == str(node)]
+        assert list(own["score"]) == pytest.approx(
+            sorted(brute.values())[:-6:-1], abs=1e-4, rel=1e-4
+        )
+        assert list(own["score"]) == pytest.approx(
+            [brute[t] for t in own["target"]], abs=1e-4, rel=1e-4
+        )
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA's sums are not repeatable to the bit")
+@pytest.mark.parametrize("name", MODELS)
+def test_the_seed_decides_the_weights_and_test_edges_do_not(name):
+    first, second = (RandomSplit(Dataset(communities(48))) for _ in range(2))
+    valid, test, _ = second.stages
+    second.stages = second.stages._replace(test=Stage(valid.graph, test.negatives, test.positives))
+    second.dataset = None
+    scores = [fitted(name, split).score_stage(valid) for split in (first, second)]
+    assert torch.equal(*scores)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_runs_on_every_kind_of_graph_or_refuses(name):
+    graph = communities(60)
+    splits = {
+        "no features": RandomSplit(Dataset(random_graph(weighted=True))),
+        "bipartite": RandomSplit(Dataset(random_graph(40, 90, features=4, left=15))),
+        "heart": HeartSplit(Dataset(graph), negatives=6),
+        "production": ProductionSplit(Dataset(graph), new=0.3),
+        "cold start": ColdStartSplit(Dataset(replace(graph, features=None)), new=0.3),
+    }
+    graph_free = isinstance(model_for(name, graph), MLP)
+    for kind, split in splits.items():
+        featureless = split.stages.train.features is None
+        if (graph_free and featureless) or (kind == "bipartite" and name in ("jaccard", "simrank")):
+            with pytest.raises(LPBenchError):
+                fitted(name, split)
+            continue
+        model = fitted(name, split)
+        if split.arrivals and model.why_not_new_nodes():
+            assert featureless or name in ("mf", "node2vec")
+            continue
+        [scores] = fitting.predict(model, [split.stages.test], TRAINER)
+        assert scores.shape == split.stages.test.pairs.shape[1:]
+        assert scores.isfinite().all()
+
+
+@pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
+@pytest.mark.parametrize("name", ["gcn", "sgcn", "utgcn", "llp", "sncnc", "fusion", "ra"])
+def test_other_precisions(name, precision):
+    split, trainer = RandomSplit(Dataset(communities(48))), TRAINER | {"precision": precision}
+    [scores] = fitting.predict(fitted(name, split, trainer), [split.stages.test], trainer)
+    assert scores.isfinite().all()
+    assert scores.std() > 0
+
+
+@pytest.mark.parametrize("name", ["sgcn", "gcn", "utgcn", "fusion"])
+def test_a_random_graph_scores_near_chance(name):
+    graph = random_graph(500, 4000, features=20, density=0.3)
+    result = lp_bench.train(name, as_pyg(graph), beside=[], patience=20)
+    assert result.summary["test"]["auc"]["mean"] == pytest.approx(0.5, abs=0.045)
+
+
+@pytest.mark.parametrize("layer", ["TransformerConv", "GraphConv"])
+def test_any_pyg_layer_with_either_decoder(layer):
+    split = RandomSplit(Dataset(communities()))
+    model = fitted("gcn", split, layer=layer, decoder="mlp", layers=2)
+    assert type(model.layers[1].conv).__name__ == layer
+    assert model.score_stage(split.stages.test).isfinite().all()

@@ -1,0 +1,140 @@
+import math
+from itertools import combinations
+
+import pytest
+import torch
+from graphs import all_pairs, communities, model_for, random_graph
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from lp_bench.graph import Batch, Pairs
+from lp_bench.nn import losses
+from lp_bench.runs.result import Result
+
+QUICK = ["trainer.max_epochs=2", "hidden=8", "beside=[]"]
+
+
+def looped_rank(student, teacher, margin):
+    terms = []
+    for guess, y in zip(student, teacher, strict=True):
+        for i, j in combinations(range(len(y)), 2):
+            order = 1 if y[i] - y[j] > margin else -1 if y[i] - y[j] < -margin else 0
+            terms.append((margin - order * (guess[i] - guess[j])).clamp(min=0))
+    return sum(terms) / len(terms)
+
+
+def looped_distribution(student, teacher, tau):
+    total = 0
+    for guess, y in zip(student, teacher, strict=True):
+        p, q = ([(x / tau).exp() / (row / tau).exp().sum() for x in row] for row in (y, guess))
+        total += tau**2 * sum(a * (a / b).log() for a, b in zip(p, q, strict=True))
+    return total / len(student)
+
+
+def looped_logit(student, teacher):
+    return (
+        sum((a - b) ** 2 for a, b in zip(student.flatten(), teacher.flatten(), strict=True))
+        / student.numel()
+    )
+
+
+def looped_representation(student, teacher):
+    return 1 - sum(
+        a @ b / a.norm() / b.norm() for a, b in zip(student, teacher, strict=True)
+    ) / len(student)
+
+
+@pytest.mark.parametrize(
+    ("ours", "looped", "extra"),
+    [
+        (losses.rank_loss, looped_rank, [0.1]),
+        (losses.distribution_loss, looped_distribution, [2.0]),
+        (losses.logit_loss, looped_logit, []),
+        (losses.representation_loss, looped_representation, []),
+    ],
+)
+@given(st.integers(1, 4), st.integers(2, 7))
+def test_losses_equal_plain_loops(monkeypatch, ours, looped, extra, anchors, size):
+    monkeypatch.setattr(losses, "_COMPARISONS", 40)
+    student, teacher = torch.rand(2, anchors, size, dtype=torch.float64)
+    values = [loss(student.requires_grad_(), teacher, *extra) for loss in (ours, looped)]
+    assert_close(*values)
+    assert_close(*(torch.autograd.grad(value, student) for value in values))
+
+
+@pytest.mark.parametrize("name", ["llp", "logit_kd", "mlp"])
+def test_the_chunked_loss_equals_one_plain_pass(name):
+    graph = communities(48)
+    model = model_for(name, graph, hidden=8, dropout=0)
+    model.decoder.chunk_size = 50
+    if name != "mlp":
+        model.learn_from(model_for("sgcn", graph))
+        model.prepare(graph)
+    terms, z = list(model.terms(Batch(graph))), model.encode(graph)
+    plain = sum(
+        t.weight * t.loss(model.decode(z, Pairs(t.pairs(), 48)).view_as(t.others), t.targets)
+        for t in terms
+    )
+    values = [model.decoder.loss(z, terms), plain]
+    assert_close(*values)
+    assert_close(
+        *(torch.autograd.grad(3 * v, list(model.parameters()), retain_graph=True) for v in values)
+    )
+
+
+def test_every_node_anchors_once_an_epoch_and_losses_switch_off():
+    graph = communities(48)
+    model = model_for("llp", graph, without=["label", "rank"])
+    model.learn_from(model_for("ra", graph))
+    model.prepare(graph)
+    terms = [
+        term for number in range(3) for term in model.terms(Batch(graph, number=number, total=3))
+    ]
+    assert sorted(torch.cat([term.anchors for term in terms]).tolist()) == list(range(48))
+    taught = terms[0].targets
+    assert 0 <= taught.min() < taught.max() <= 1
+    assert math.isclose(model.matching(taught.logit(1e-7), taught), 0, abs_tol=1e-6)
+
+
+def test_bipartite_contexts_lie_on_the_other_side():
+    graph = random_graph(30, 200, features=3, left=12)
+    contexts = model_for("llp", graph).contexts(graph, torch.arange(30))
+    assert (contexts[:12] >= 12).all() and (contexts[12:] < 12).all()
+
+
+@pytest.mark.parametrize("name", ["mlp", "llp", "logit_kd", "repr_kd"])
+def test_a_student_ignores_the_edges(name):
+    graph = communities(48)
+    model, pairs = model_for(name, graph), all_pairs(graph)
+    assert torch.equal(model.score(graph, pairs), model.score(graph.keep_edges(slice(0)), pairs))
+
+
+def test_teachers_by_name_from_the_cache_and_from_a_folder_agree(cli, files, monkeypatch):
+    cli(*files, "model=teacher", "trainer.max_epochs=2", "hydra.run.dir=teacher")
+    assert "teacher test" in cli(*files, *QUICK, "model=llp", "hydra.run.dir=fresh")
+    monkeypatch.setattr("lp_bench.runs.companions.fit", None)
+    cli(*files, *QUICK, "model=llp", "hydra.run.dir=cached")
+    cli(*files, *QUICK, "model=llp", "teacher=./teacher", "hydra.run.dir=folder")
+    results = [Result.read(name) for name in ("fresh", "cached", "folder")]
+    assert results[0].summary == results[1].summary == results[2].summary
+    assert results[0].beside["teacher"]["summary"] == Result.read("teacher").summary
+    assert "another split" in cli(
+        *files, *QUICK, "model=llp", "teacher=./teacher", "runs=2", fails=True
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["model=llp", "dataset.features=null"], "the graph has none"),
+        (["model=llp", "teacher=no/such/run"], "no run folder"),
+        (["model=llp", "teacher=."], "no result.json"),
+        (["model=llp", "teacher=llp"], "teacher of its own"),
+        (["model=repr_kd", "teacher=fusion"], "has none"),
+        (["model=llp", "model.rate=9999"], "over the limit"),
+    ],
+)
+def test_refusals_come_before_any_training(cli, files, monkeypatch, words, message):
+    monkeypatch.setattr("lp_bench.runs.fitting._train", None)
+    assert message in cli(*files, *words, fails=True)

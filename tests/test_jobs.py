@@ -1,0 +1,233 @@
+"""A job through the command line and through `lp_bench.train`."""
+
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import hydra
+import pandas as pd
+import pytest
+import pytorch_lightning as pl
+import torch
+from graphs import MODELS, as_pyg, communities, model_for
+
+import lp_bench
+from lp_bench import LPBenchError
+from lp_bench.data.dataset import Dataset
+from lp_bench.data.splits import RandomSplit
+from lp_bench.runs import seeds, selection
+from lp_bench.runs.config import job_and_folder
+from lp_bench.runs.result import Result
+from lp_bench.storage import load_tensors, save_tensors
+
+
+def test_the_first_minute(cli):
+    shown = cli(
+        "model=sgcn",
+        "dataset=cora",
+        "runs=2",
+        "seed=3",
+        "trainer.max_epochs=20",
+        "hydra.run.dir=a (1)",
+    )
+    assert (
+        "2,708 nodes" in shown
+        and "1,055 target edges" in shown
+        and "±" in shown
+        and "a (1)" in shown
+    )
+    result = json.loads(Path("a (1)/result.json").read_text())
+    assert (result["format"], result["dataset"], result["split"], result["model"]) == (
+        1,
+        "cora",
+        "random",
+        "sgcn",
+    )
+    assert [(run["seed"], run["epochs"]) for run in result["runs"]] == [(3, 20), (4, 20)]
+    aucs = [run["test"]["auc"] for run in result["runs"]]
+    assert result["summary"]["test"]["auc"] == {
+        "mean": statistics.fmean(aucs),
+        "std": statistics.stdev(aucs),
+    }
+    assert result["runs"][0]["split_hash"] != result["runs"][1]["split_hash"]
+    assert sorted(os.listdir("a (1)")) == ["graph.safetensors", "result.json", "seed_3", "seed_4"]
+
+
+def test_help_and_a_typo_do_not_import_torch():
+    code = "import sys; sys.modules['torch'] = None; from lp_bench.cli import main; main()"
+    shown, typo = (
+        subprocess.run([sys.executable, "-c", code, word], capture_output=True, text=True)
+        for word in ("--help", "model=sgcnn")
+    )
+    assert all(name in shown.stdout for name in [*MODELS, "pubmed", "cold_start", "predict"])
+    assert typo.returncode == 1 and typo.stderr.startswith(
+        "Error: Unknown model 'sgcnn'. Did you mean sgcn?"
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("dataset=nowhere", "Unknown dataset"),
+        ("lrr=1", "Unknown setting 'lrr'"),
+        ("+model.depth=3", "no setting model.depth"),
+        ("lr=0", "lr=0 is not possible"),
+        ("lr=fast", "lr=fast is not possible"),
+        ("lr=0.1,0.2", "add -m"),
+        ("layers=1.5", "whole number"),
+        ("hidden=-3", "whole number from 1"),
+        ("runs=0", "runs=0"),
+        ("normalize=l3", "Unknown normalize"),
+        ("metrics=[hits@0]", "Unknown metric"),
+        ("split.valid=0.6 split.test=0.5", "no training edges"),
+        ("split.valid=0.0001", "too small to split"),
+        ("split=ogb", "official split"),
+        ("split=temporal", "dataset.time"),
+        ("split=heart folds=3", "needs split=random"),
+        ("split=production model=mf", "cannot score the new nodes"),
+        ("split=cold_start model=node2vec", "cannot score the new nodes"),
+        ("split=cold_start dataset.features=null", "has no features"),
+        ("trainer.max_epochs=0", "max_epochs"),
+        ("trainer.accelerator=abacus", "trainer settings"),
+        ("trainer.precision=bf16-true", "Unknown trainer.precision"),
+        ("model=gcn model.layer=NoConv", "Unknown model.layer"),
+        ("model=gin layers=4 lr=1e20", "diverged"),
+        ("sgcn", "KEY=VALUE"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_no_file(cli, files, words, message):
+    error = cli(*files, "model=sgcn", *words.split(), "hydra.run.dir=run", fails=True)
+    assert message in error and "\n" not in error
+    assert not list(Path("run").rglob("*.*"))
+
+
+def test_a_job_too_large_for_memory_is_refused(cli, files, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 2**20}))
+    assert "lower hidden" in cli(*files, "model=sgcn", "hidden=4096", fails=True)
+
+
+def test_settings_files_apply_unless_overridden():
+    def model(*words):
+        return job_and_folder(["model=llp", "dataset=cora", *words])[0].config["model"]
+
+    assert (
+        model()["rate"],
+        model("split=production")["rate"],
+        model("split=cold_start")["rate"],
+    ) == (1, 3, 3)
+    assert model("split=production", "model.rate=7")["rate"] == 7
+    assert (model("model.rate=7")["rate"], model("lr=0.5")["lr"]) == (7, 0.5)
+    assert model("tuned=none") == job_and_folder(["model=llp", "dataset=power"])[0].config["model"]
+    assert job_and_folder(["model=sgcn", "dataset=dblp", "preset=paper"])[0].config["lr"] == 0.2
+
+
+def test_training_stops_early_and_tests_the_best_weights():
+    before = torch.get_rng_state()
+    result = lp_bench.train("sgcn", as_pyg(communities()), patience=7, lr=0.1)
+    [run], curve = result.runs, pd.read_csv(result.folder / "seed_0/curves.csv")["valid/auc"]
+    assert run["epochs"] == len(curve) == curve.idxmax() + 1 + 7
+    assert run["valid"]["auc"] == pytest.approx(curve.max())
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_reusing_the_validation_pass_changes_nothing(monkeypatch):
+    def train():
+        return lp_bench.train(
+            "gcn", as_pyg(communities()), trainer={"max_epochs": 9}, model__batch_size=99
+        ).summary
+
+    reused = train()
+    monkeypatch.setattr("lp_bench.models.gnn.LAYERS", ())
+    assert train() == reused
+
+
+def test_models_and_splits_work_with_a_plain_trainer():
+    data = RandomSplit(Dataset(communities()))
+    model = model_for("sgcn", data.stages.train).train()
+    trainer = pl.Trainer(max_epochs=20, logger=False, enable_checkpointing=False, accelerator="cpu")
+    trainer.fit(model, datamodule=data)
+    assert trainer.test(model, datamodule=data)[0]["test/auc"] > 0.8
+
+
+def test_train_works_inside_another_hydra_program():
+    with hydra.initialize(None, version_base="1.3"):
+        assert lp_bench.train("cn", "cora").model == "cn"
+        assert hydra.compose(overrides=["+a=1"]) == {"a": 1}
+
+
+def test_an_interrupted_job_resumes_to_the_same_result(cli, files, monkeypatch):
+    words = [
+        *files,
+        "model=teacher",
+        "hidden=8",
+        "runs=2",
+        "trainer.max_epochs=12",
+        "model.batch_size=99",
+    ]
+    cli(*words, "hydra.run.dir=whole")
+    cli(*files, "model=cn", "hydra.run.dir=run")
+    monkeypatch.setattr(selection, "CHECKPOINT_SECONDS", -1)
+    validate, calls = selection.Selection.validate, []
+
+    def interrupted(self, *args):
+        calls.append((self.seed, self.epochs))
+        self.due = 0
+        if len(calls) == 12 + 6:
+            raise KeyboardInterrupt
+        return validate(self, *args)
+
+    monkeypatch.setattr(selection.Selection, "validate", interrupted)
+    assert cli(*words, "hydra.run.dir=run", fails=True) == "130"
+    assert Result.read("run").model == "cn"
+    cli(*words, "hydra.run.dir=run")
+    assert calls[18:] == [(1, epoch) for epoch in range(6, 13)]
+    assert Result.read("run").summary == Result.read("whole").summary
+    assert len(pd.read_csv("run/seed_1/curves.csv")) == 12
+    assert sorted(os.listdir("run")) == sorted(os.listdir("whole"))
+
+
+def test_a_signal_ends_a_job_quietly(files):
+    words = [*files, "model=sgcn", "patience=99999", "model.epochs=999999", "hydra.run.dir=run"]
+    words[-2] = "+" + words[-2]
+    job = subprocess.Popen(
+        [sys.executable, "-um", "lp_bench", *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+    next(line for line in job.stdout if line.startswith(b"Model"))
+    time.sleep(0.5)
+    job.send_signal(signal.SIGTERM)
+    assert (job.communicate(timeout=60)[1], job.returncode) == (b"Interrupted.\n", 130)
+    assert not list(Path("run").rglob("*.*"))
+
+
+def test_a_full_disk_keeps_the_finished_seeds(cli, files, monkeypatch):
+    save, calls = seeds.save_model, []
+
+    def limited(path, *args):
+        calls.append(path.parent.name)
+        if len(calls) == 2:
+            raise OSError(28, "No space left on device")
+        save(path, *args)
+
+    monkeypatch.setattr(seeds, "save_model", limited)
+    words = [*files, "model=utgcn", "runs=2", "hydra.run.dir=run"]
+    assert "No space left" in cli(*words, fails=True)
+    cli(*words)
+    assert calls == ["seed_0", "seed_1", "seed_1"]
+
+
+def test_a_model_file_cannot_make_code_run():
+    path = lp_bench.train("cn", "cora").model_path
+    Path("payload.py").write_text("open('ran', 'w')")
+    tensors, header = load_tensors(path)
+    save_tensors(path, tensors, header | {"class": "payload.Model"})
+    with pytest.raises(LPBenchError, match="import its module first"):
+        lp_bench.load_model(path)
+    assert not Path("ran").exists()
+    save_tensors(path, tensors, header | {"format": 99})
+    with pytest.raises(LPBenchError, match="upgrade lp_bench"):
+        lp_bench.load_model(path)
