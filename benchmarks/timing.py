@@ -18,7 +18,7 @@ from lp_bench.runs.config import job_and_folder
 DEVICE = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
 
 
-def median_seconds(call: Callable[[], Any], seconds: float = 1.5, least: int = 5) -> float:
+def median_seconds(call: Callable[[], Any], seconds: float = 1.0, least: int = 3) -> float:
     call()
     times: list[float] = []
     while len(times) < least or sum(times) < seconds:
@@ -45,14 +45,3 @@ def unit_seconds() -> float:
     return median_seconds(
         pyg_epoch("gcn", split_of("dataset=citeseer").stages.valid, False, DEVICE)
     )
-
-
-def table(header: list[str]) -> Callable[..., None]:
-    """Print a Markdown table's head, and return the function that prints a row."""
-
-    def row(*cells: Any) -> None:
-        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-    row(*header)
-    print("|" + "---|" * len(header))
-    return row

@@ -125,7 +125,8 @@ def report(runs: list | str, out: str | None = None, metrics: list | str | None 
     """
     from lp_bench.report import make_report
 
-    folders, names = ([item] if isinstance(item, str) else item for item in (runs, metrics))
+    folders = [runs] if isinstance(runs, str) else runs
+    names = [metrics] if isinstance(metrics, str) else metrics
     make_report(
         [Path(f).expanduser() for f in folders], Path(out).expanduser() if out else None, names
     )

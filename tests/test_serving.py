@@ -186,7 +186,8 @@ import numpy as np, onnxruntime
 x = np.load("x.npy")
 whole, encoder, decoder = (onnxruntime.InferenceSession(f"{n}.onnx") for n in ("model", "encoder", "decoder"))
 [z] = encoder.run(None, {"features": x})
-np.save("s.npy", whole.run(None, {"source": x[:1], "target": x}) + decoder.run(None, {"source": z[:1], "target": z}))
+scores = [m.run(None, {"source": v[:1], "target": v})[0] for m, v in ((whole, x), (decoder, z))]
+np.save("s.npy", scores)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
     wanted = predictor.score([(predictor.names.all[0], name) for name in predictor.names.all])

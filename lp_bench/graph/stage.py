@@ -14,7 +14,7 @@ EVERYTHING = slice(None)
 
 
 class Arrivals(NamedTuple):
-    """What a protocol announces: the `share` of test nodes that are new, and of their edges that are `visible`."""
+    """The `share` of test nodes that are new, and the share of their edges that is `visible`."""
 
     share: float
     visible: float

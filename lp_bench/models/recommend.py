@@ -77,8 +77,8 @@ class Recommender:
                 )
                 best, place = self._decoded(block, listed).topk(k)
                 found = best, listed.gather(1, place).clamp_(min=0)
-            elif self.scores_blocks:
-                found = top_k(mask(self.model.against_all(self.encoding, block), block), k)
+            elif (table := self.model.against_all(self.encoding, block)) is not None:
+                found = top_k(mask(table, block), k)
             else:
                 barrier = mask(torch.zeros(len(block), size, device=device), block)
                 everyone = torch.where(barrier == 0, torch.arange(size, device=device), -1)

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
 
 from lp_bench.errors import number
 from lp_bench.graph import Csr, Features
@@ -40,7 +41,7 @@ class _Convolved(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight), needs, grad = ctx.saved_tensors, ctx.needs_input_grad, grad.contiguous()
         whole = len(x) // _TILE * _TILE  # oneDNN is slow unless the rows divide into tiles.
-        tiled = nn.grad.conv2d_weight(
+        tiled = conv2d_weight(
             _image(x[:whole], _TILE),
             (*weight.T.shape, 1, 1),
             _image(grad[:whole], _TILE),

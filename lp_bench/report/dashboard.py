@@ -16,8 +16,8 @@ def workspace(entity: str, project: str, metric: str) -> spaces.Workspace:
         panels.SummaryMetric(f"final/test/{metric}"),
         panels.SummaryMetric("final/selection"),
     )
-    axes = [*map(panels.Config, ("dataset", "model", "lr", "layers", "hidden")), chosen]
-    sections = {
+    axes: list = [*map(panels.Config, ("dataset", "model", "lr", "layers", "hidden")), chosen]
+    sections: dict[str, list] = {
         "Leaderboard": [
             panels.BarPlot(title=f"Test {metric}, in order of validation", metrics=[test])
         ],

@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
@@ -25,6 +26,7 @@ _STYLE = {
     "grid.alpha": 0.25,
 }
 _COLUMNS = 4
+_OUTSIDE: Any = "outside right upper"
 Draw = Callable[[Axes, Cell, dict], bool]
 
 
@@ -52,7 +54,9 @@ def plots(table: Table, candidates: list[Candidate]) -> Iterator[tuple[str, byte
         rows = _read(chosen.folders[min(chosen.folders)] / "curves.csv", "epoch", column)
         if rows is not None:
             rows = rows.iloc[:: -(-len(rows) // 300) or 1]
-            dashed = {"linestyle": "-" if chosen.result["monitor"] in ("auc", "mrr") else "--"}
+            dashed: dict = {
+                "linestyle": "-" if chosen.result["monitor"] in ("auc", "mrr") else "--"
+            }
             axes.plot(
                 rows["epoch"], 100 * rows[column], linewidth=1, markevery=[-1], **look, **dashed
             )
@@ -119,7 +123,7 @@ def _panels(table: Table, draw: Draw) -> bytes | None:
     figure = Figure(
         figsize=(3 * columns + 1.4, max(2.6 * rows, 0.2 * len(table.models))), layout="constrained"
     )
-    legend = {}
+    legend: dict = {}
     for place, dataset in enumerate(datasets):
         axes, drawn = figure.add_subplot(rows, columns, place + 1, title=dataset), False
         for i, model in enumerate(table.models):
@@ -140,7 +144,7 @@ def _panels(table: Table, draw: Draw) -> bytes | None:
     figure.legend(
         [legend[name] for name in sorted(legend)],
         sorted(legend),
-        loc="outside right upper",
+        loc=_OUTSIDE,
         frameon=False,
     )
     picture = io.BytesIO()

@@ -91,7 +91,9 @@ def _preset(name: str | None, names: dict[str, str], dirs: list[str]) -> dict[st
     """The row of conf/presets/NAME.csv for this dataset and model, if it has one."""
     if name is None:
         return {}
-    tables = {path.stem: path for top in (*dirs, CONF) for path in Path(top).glob("presets/*.csv")}
+    tables = {
+        path.stem: path for top in (*dirs, str(CONF)) for path in Path(top).glob("presets/*.csv")
+    }
     with tables[choice("preset", name, sorted(tables))].open(encoding="utf-8-sig") as file:
         rows = [
             r for r in csv.DictReader(file) if all(r[k] == names[k] for k in ("dataset", "model"))
@@ -120,7 +122,7 @@ def job_and_folder(overrides: Sequence[str], config_dirs: Sequence[str] = ()) ->
 
 
 def model_names(job: Job) -> list[str]:
-    folders = [Path(folder) / "model" for folder in (CONF, *job.config_dirs)]
+    folders = [Path(folder) / "model" for folder in (str(CONF), *job.config_dirs)]
     return sorted({path.stem for folder in folders for path in folder.glob("*.yaml")})
 
 

@@ -14,7 +14,7 @@ from lp_bench.models.recommend import Recommender
 
 def evaluate(stage: Stage, scores: Tensor, names: Sequence[str]) -> dict[str, float]:
     """The metrics of a stage's headline and of each of its groups."""
-    found = {}
+    found: dict[str, float] = {}
     for group in stage.groups:
         metrics = LinkMetrics(names, sync_on_compute=False)
         metrics.update(*stage.separate(scores, group))

@@ -39,7 +39,7 @@ def _labels(stage: Stage) -> Tensor:
 def save_split(folder: Path, split: Split, tables: bool) -> None:
     """The pairs to score, for `evaluate`. With `tables`, also as CSV and with the message graphs."""
     tensors = {}
-    for name, stage in zip(STAGES, split.stages, strict=False):
+    for name, stage in zip(STAGES, split.stages[:2], strict=True):
         early = name == "valid"
         tensors[f"{name}/positives"] = _renumbered(split, stage.positives, early).int()
         tensors[f"{name}/negatives"] = _renumbered(split, stage.negatives, early).int()
@@ -52,12 +52,14 @@ def save_split(folder: Path, split: Split, tables: bool) -> None:
             edges = folder / ("train.csv" if early else "test_graph.csv")
             _write(edges, split, graph.edges, early, weight=graph.weights)
             _write(folder / f"{name}.csv", split, stage.pairs, early, label=_labels(stage))
-    groups = {name: list(stage.groups) for name, stage in zip(STAGES, split.stages, strict=False)}
+    groups = {
+        name: list(stage.groups) for name, stage in zip(STAGES, split.stages[:2], strict=True)
+    }
     save_tensors(folder / SPLIT_FILE, tensors, {"groups": groups})
 
 
 def save_scores(folder: Path, split: Split, scores: Sequence[Tensor]) -> None:
-    for name, stage, found in zip(STAGES, split.stages, scores, strict=False):
+    for name, stage, found in zip(STAGES, split.stages[:2], scores, strict=True):
         path = folder / f"{name}_scores.csv"
         _write(path, split, stage.pairs, name == "valid", label=_labels(stage), score=found)
 

@@ -94,7 +94,7 @@ def make_trainer(settings: dict[str, Any], model: LinkPredictor, **ours: Any) ->
     )
     # In true half precision, Lightning would round the graph's own numbers too.
     choice("trainer.precision", str(settings["precision"]), _PRECISIONS)
-    defaults = {
+    defaults: dict[str, Any] = {
         "logger": False,
         "enable_checkpointing": False,
         "enable_progress_bar": False,

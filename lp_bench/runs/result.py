@@ -99,7 +99,7 @@ class Result(dict[str, Any]):
 
 def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings under dotted keys."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         nested = isinstance(value, dict)
         flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}

@@ -80,7 +80,7 @@ class WandbTracker(Tracker):
             self.run = wandb.init(
                 project=project,
                 entity=entity,
-                group=group or (sweep and f"{sweep.parent.name}/{sweep.name}"),
+                group=group or (f"{sweep.parent.name}/{sweep.name}" if sweep else None),
                 name="-".join(job.names.values()),
                 config=flattened(job.config) | job.names,
                 dir=folder,

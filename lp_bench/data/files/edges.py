@@ -113,7 +113,7 @@ def load(
     if features is not None:
         from lp_bench.data.files.matching import Described  # scikit-learn is slow to import.
 
-        spelling = {"encoding": encoding, "decimal": decimal, "dayfirst": dayfirst}
+        spelling: dict = {"encoding": encoding, "decimal": decimal, "dayfirst": dayfirst}
         described = Described(features, sides, **spelling, **feature_settings)
         sides = described.sides
     left = len(sides[0]) if bipartite else None

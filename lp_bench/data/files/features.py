@@ -124,7 +124,8 @@ class TableSource(FeatureSource):
         return self._parsed[column["position"]]
 
     def fit(self, rows: np.ndarray) -> Preparation:
-        fitted, found = [], {}
+        fitted = []
+        found: dict[str, list[str]] = {}
         for column in prepare.describe(self.table, self.node, self.kinds):
             learned = column["kind"] != "ignore" and prepare.fit(column, self.cells(column)[rows])
             fitted += [learned] if learned else []

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ class Rows(NamedTuple):
     misfits: dict[int, int]
 
 
-def _reader(lines: Iterable[str], separator: str) -> "csv._reader":
+def _reader(lines: Iterable[str], separator: str) -> Any:
     if separator == "space":
         lines = (line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=SEPARATORS[separator], skipinitialspace=True)
@@ -107,7 +107,8 @@ def _gather(lines: Iterable[str], separator: str, width: int, skip: int, path: P
             yield line
 
     reader, previous = _reader(uncommented(), separator), 0
-    chunks, cells, numbers, misfits = [], [], array("q"), {}
+    chunks, cells, numbers = [], [], array("q")
+    misfits: dict[int, int] = {}
     for row in reader:
         if len(row) != width and any(cell.strip() for cell in row):
             if row[0].startswith(("#", "%")):  # With the table's width, "#tag" is a name.

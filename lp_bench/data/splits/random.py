@@ -35,7 +35,9 @@ def assign_roles(graph: Graph, valid: float, test: float, rng: np.random.Generat
         f"The graph is too small to split: its {total} edges give {valids} for validation and "
         f"{tests} for testing. Use more edges, or raise split.valid and split.test.",
     )
-    roles = np.repeat(np.int8([TEST, VALID, TRAIN]), [tests, valids, total - tests - valids])
+    roles = np.repeat(
+        np.array([TEST, VALID, TRAIN], np.int8), [tests, valids, total - tests - valids]
+    )
     return torch.from_numpy(rng.permutation(roles))
 
 
