@@ -1,0 +1,33 @@
+"""Every `sh` and `python` block of the docs runs, and every link leads somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, cli, monkeypatch):
+    text = page.read_text(encoding="utf-8")
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    Path("examples").symlink_to(ROOT / "examples")
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(code, {})
+            continue
+        for line in code.replace("\\\n", "").splitlines():
+            match shlex.split(line, comments=True):
+                case ["export", setting]:
+                    monkeypatch.syspath_prepend(setting.removeprefix("PYTHONPATH="))
+                case ["python", "-m", "lp_bench", *words]:
+                    training = not words[0].isalpha() and "max_epochs" not in line
+                    assert cli(*words, *["trainer.max_epochs=3"] * training)
+                case ["make", target]:
+                    assert re.search(f"^{target}:", (ROOT / "Makefile").read_text(), re.MULTILINE)
+                case _:
+                    pytest.fail(f"cannot run: {line}")
