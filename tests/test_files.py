@@ -61,6 +61,7 @@ def links(dataset):
         CLEAN.replace("\n", "\n\n,,\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.rstrip(),
+        CLEAN.replace("ë", "e\u0308", 1),
         "Links of 2024\n\n" + CLEAN,
         "Links of 2024,,\nMade in May, by the lab,\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
@@ -115,6 +116,7 @@ def test_it_says_what_it_merged():
             {"time": "day"},
             "line 3: day 'May' is not a date",
         ),
+        ("source,weight\na,1\nb,2\n", {}, "no target column"),
         ("source,target\n", {}, "no rows"),
         ("", {}, "no rows"),
         ("1\n2\n3\n", {}, "one column"),
@@ -143,6 +145,8 @@ def test_date_spellings(days):
         1706745600,
         1711324800,
     ]
+    nodes = f"node,day\na,{first}\nb,{second}\n"
+    assert read("from,to\na,b\nb,a\n", features=nodes).graph.features.tolist() == [[-1], [1]]
 
 
 @given(st.text(st.sampled_from('ab1.,; \t"#\n\r\n\n'), max_size=60))

@@ -38,6 +38,11 @@ def end_columns(table: Table, source: Any = None, target: Any = None) -> tuple[i
         )
     ]
     if source is None and target is None and None in found:
+        lacking = SIDES[found.index(None)]
+        require(
+            found == [None, None] or (table.width == 2 and table.named(["weight"]) is None),
+            f"{table.label} has no {lacking} column: name it with dataset.{lacking}=COLUMN.",
+        )
         found = [table.named(USER_WORDS), table.named(ITEM_WORDS)]
         found = [None, None] if None in found else found
     # An unnamed first column, or one called id, numbers the rows.

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lp_bench.data.files.text import read_rows
 from lp_bench.errors import LPBenchError, count, flag, require
@@ -78,7 +79,11 @@ class Table:
         values = self.frame[column]
         if values.dtype.kind == "f":  # A missing value turns a column of whole numbers into floats.
             values = values.convert_dtypes()
-        return values.astype("string[pyarrow]").fillna("")
+        text = values.astype("string[pyarrow]").fillna("")
+        if pc.all(pc.string_is_ascii(pa.array(text))).as_py():
+            return text
+        # Spellings that look the same are the same name.
+        return text.str.normalize("NFC").str.replace("[\u00a0\u202f]", " ", regex=True)
 
     def nodes(self, column: int) -> pd.Series:
         names = self.text(column)

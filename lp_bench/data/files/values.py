@@ -15,7 +15,11 @@ _SPELLINGS = {
     "comma": rf"[-+]?((\d+|[1-9]\d{{0,2}}([.' ]\d{{3}})+)(,\d*)?|,\d+){_EXPONENT}",
 }
 DECIMALS = tuple(_SPELLINGS)
-DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = (
+    rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{{4}}|\d\d)"
+    rf"|(\d\d?\.?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ](\d{{4}}|\d\d))([ T]\d.*)?"
+)
 
 
 def missing(text: pd.Series) -> pd.Series:
@@ -23,7 +27,7 @@ def missing(text: pd.Series) -> pd.Series:
 
 
 def _plain(text: pd.Series) -> pd.Series:
-    return text.str.replace("[\u00a0\u202f]", " ", regex=True).str.replace("\u2212", "-")
+    return text.str.replace("\u2212", "-")
 
 
 def number_like(text: pd.Series) -> pd.Series:
