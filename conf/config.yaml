@@ -16,6 +16,8 @@ seed: 0
 runs: 1
 # recall@K and ndcg@K rank all nodes.
 metrics: [auc, ap, mrr, hits@10, hits@20, hits@50, hits@100]
+# Whether slow models score every pair for those lists even on a large graph.
+exact_lists: false
 # What a student learns from: a model's name or a run folder.
 teacher: teacher
 # Other models to evaluate on the same splits, as in beside=[ra].

@@ -21,14 +21,25 @@ from lp_bench.runs.sweep import run_in_sweep
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def train(config: DictConfig) -> float:
     settings = HydraConfig.get()
-    job = make_job(config, settings.runtime)
-    if settings.mode == RunMode.MULTIRUN:
-        return run_in_sweep(job, settings)
-    with fast_imports():
-        from lp_bench.runs.job import run_job
-        from lp_bench.runs.screen import Screen
+    try:
+        with explained():
+            job = make_job(config, settings.runtime)
+        if settings.mode == RunMode.MULTIRUN:
+            return run_in_sweep(job, settings)
+        with fast_imports():
+            from lp_bench.runs.job import run_job
+            from lp_bench.runs.screen import Screen
 
-    return run_job(job, Path(settings.runtime.output_dir), Screen()).valid_score
+        return run_job(job, Path(settings.runtime.output_dir), Screen()).valid_score
+    except (LPBenchError, OSError) as error:  # Hydra would put a line of its own before these.
+        sys.exit(message(error))
+
+
+def message(error: LPBenchError | OSError) -> str:
+    if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has seen enough.
+        os._exit(141)
+    remedy = ". Check the path, its permissions and the free space." * isinstance(error, OSError)
+    return f"Error: {error}{remedy}"
 
 
 def for_hydra(words: list[str]) -> list[str]:
@@ -50,16 +61,12 @@ def main() -> None:
             sys.argv[1:] = for_hydra(sys.argv[1:])
             with explained():
                 train()
-    except LPBenchError as error:
-        sys.exit(f"Error: {error}")
+    except (LPBenchError, OSError) as error:
+        sys.exit(message(error))
     except BrokenExecutor:
         sys.exit(
             "Error: a worker was killed, perhaps for lack of memory. Lower hydra.launcher.n_jobs and resume."
         )
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os._exit(141)
-    except OSError as error:
-        sys.exit(f"Error: {error}. Check the path, its permissions and the free space.")
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)

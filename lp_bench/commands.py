@@ -27,6 +27,9 @@ def predict(
     explain: bool = False,
     side: str | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
     device: str = "cpu",
     plugin: str | None = None,
 ) -> None:
@@ -38,12 +41,14 @@ def predict(
     nodes=[a,b]      whom to recommend for, as a list or a file; by default everyone
     pairs=FILE       score these pairs instead
     new_nodes=FILE   features of nodes without edges, to recommend for
-    side=source      their side of a bipartite graph: source or target
+    side=source      the side of nodes or new_nodes in a bipartite graph: source or target
     candidates=...   the only nodes to offer, as a list or a file
     exclude=...      nodes never to offer, or a file of pairs
     exact=true       score every pair even where a shortlist would be used
     explain=true     name the views that carried each score (model=fusion)
     header=true      whether the files have a header, if that is unclear
+    encoding=cp1252  their encoding, if it is not UTF-8
+    decimal=comma    with dayfirst=true, how new_nodes spells values, if that is unclear
     device=cuda      where to score
     plugin=MODULE    the module that defines your own model class
     """
@@ -51,22 +56,25 @@ def predict(
         pairs is None or (nodes, candidates, exclude) == (None, None, None),
         "pairs= scores exactly the given pairs: leave out nodes, candidates and exclude.",
     )
+    require(
+        out is None or re.search(r"\.((csv|tsv)(\.gz)?|parquet)$", out, re.IGNORECASE),
+        f"out={out} must be a file that ends in .csv, .tsv or .parquet.",
+    )
     predictor = _open(run, plugin, device)
     from lp_bench.data.files.output import write_table
 
-    reading = {} if header is None else {"header": header}
+    def stated(**settings: Any) -> dict[str, Any]:
+        return {key: value for key, value in settings.items() if value is not None}
+
+    reading = stated(header=header, encoding=encoding)
     if new_nodes is not None:
-        predictor = predictor.with_new_nodes(new_nodes, side, **reading)
-    if pairs is None:
-        frame = predictor.top_k(
-            nodes,
-            k,
-            candidates=candidates,
-            exclude=exclude,
-            exact=exact,
-            explain=explain,
-            **reading,
+        spelling = stated(
+            decimal=decimal and choice("decimal", decimal, ("point", "comma")), dayfirst=dayfirst
         )
+        predictor = predictor.with_new_nodes(new_nodes, side, **reading, **spelling)
+    if pairs is None:
+        narrowed = stated(candidates=candidates, exclude=exclude, side=side)
+        frame = predictor.top_k(nodes, k, exact=exact, explain=explain, **narrowed, **reading)
     else:
         frame = predictor.score_table(pairs, explain, **reading)
     if out is None:
@@ -81,6 +89,7 @@ def predict(
         write_table(frame, Path(out).expanduser())
         print(f"Saved {len(frame):,} rows to {out}")
     print(
+        *predictor.names.notes,
         *predictor.notes,
         "Scores rank pairs; they are not probabilities.",
         sep="\n",
@@ -175,7 +184,12 @@ def dispatch(name: str, words: list[str]) -> None:
         require(
             key in settings or parameter.default is not parameter.empty, f"{name} needs {key}=..."
         )
-    command(**settings)
+    try:
+        command(**settings)
+    except LPBenchError as error:  # The file readers name training's settings, which have a prefix.
+        raise LPBenchError(
+            re.sub(r"dataset\.(?=encoding|decimal|dayfirst)", "", str(error))
+        ) from error
 
 
 def _value(key: str, text: str, annotation: Any) -> Any:

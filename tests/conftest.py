@@ -59,6 +59,7 @@ def cli(monkeypatch, capsys):
             code = stop.code
         out = capsys.readouterr()
         assert bool(code) == fails, (code, out)
+        assert "Error executing job" not in out.err
         return str(code) if fails else out.out + out.err
 
     return run

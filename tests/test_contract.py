@@ -120,7 +120,7 @@ def test_runs_on_every_kind_of_graph_or_refuses(name):
 
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
-@pytest.mark.parametrize("name", ["gcn", "sgcn", "utgcn", "llp", "sncnc", "fusion", "ra"])
+@pytest.mark.parametrize("name", ["gcn", "gat", "sgcn", "utgcn", "llp", "sncnc", "fusion", "ra"])
 def test_other_precisions(name, precision):
     split, trainer = RandomSplit(Dataset(communities(48))), TRAINER | {"precision": precision}
     [scores] = fitting.predict(fitted(name, split, trainer), [split.stages.test], trainer)

@@ -90,6 +90,34 @@ def test_other_formats_and_positions():
     assert set(links(load("edges.npy"))) == {frozenset(pair) for pair in ("01", "12", ("2", "10"))}
 
 
+@pytest.mark.parametrize(
+    ("text", "settings", "first"),
+    [
+        ("1,9\n3,4\n4,5\n5,3\n", {}, "1 9"),
+        ("ann,bob,1\ncy,di,2\ncy,ed,3\n", {}, "ann bob"),
+        ("user1,item1\nuser2,item2\nuser2,item3\n", {}, "user1 item1"),
+        ("node1 node2\nnode2 node3\nnode3 node4\n", {}, "node1 node2"),
+        ("node1,node2\nann,bob\nbob,cy\ncy,di\n", {}, "ann bob"),
+        ("time,sender,receiver\n1,a,b\n2,b,c\n3,c,d\n", {"time": "time"}, "a b"),
+        ("id,parent_id,weight\na,b,1\nb,c,1\nc,d,1\n", {}, "a b"),
+        ("#\tsource\ttarget\n1\ta\tb\n2\tb\tc\n3\tc\td\n", {}, "a b"),
+        ("1 2\n#3 4\n2 5\n5 6\n", {}, "1 2"),
+        ("from,to\na,b\n% Arabica,b\n# 1 Crush,b\n", {}, "a b"),
+    ],
+)
+def test_no_row_is_lost_and_the_ends_are_found(text, settings, first):
+    found = links(read(text, **settings))
+    assert len(found) == 3 + first.endswith("9") and frozenset(first.split()) in found
+
+
+def test_a_dataframes_index_and_vector_columns():
+    edges = pd.DataFrame({"a": [0, 1, 2], "b": [1, 2, 3]}, index=pd.Index([7, 8, 9], name="ts"))
+    nodes = pd.DataFrame({"vector": [[0.5, 1], [0.5, 3], [1.5, 1], [1.5, 3]]})
+    assert load(edges, nodes).graph.features.tolist() == [[-1, -1], [-1, 1], [1, -1], [1, 1]]
+    with pytest.raises(LPBenchError, match="could both name"):
+        load(edges, nodes.assign(rank=[3, 2, 1, 0]))
+
+
 def test_it_says_what_it_merged():
     dataset = read("a b\nb a\na b\nc c\nb c\n")
     assert "merged 1 duplicates and 1 reverse directions; dropped 1 self-loops" in dataset.notes[-1]
@@ -117,6 +145,8 @@ def test_it_says_what_it_merged():
             "line 3: day 'May' is not a date",
         ),
         ("source,weight\na,1\nb,2\n", {}, "no target column"),
+        ('from,to,note\na,b,ok\nb,c,"great\nc,d,ok\n', {}, "line 3: a quote"),
+        ("id,boss_id,since\n1,2,2001\n2,3,2002\n3,1,2005\n", {}, "dataset.source"),
         ("source,target\n", {}, "no rows"),
         ("", {}, "no rows"),
         ("1\n2\n3\n", {}, "one column"),

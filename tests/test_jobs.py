@@ -97,6 +97,8 @@ def test_help_and_a_typo_do_not_import_torch():
         ("trainer.precision=bf16-true", "Unknown trainer.precision"),
         ("model=gcn model.layer=NoConv", "Unknown model.layer"),
         ("model=gin layers=4 lr=1e20", "diverged"),
+        ("model=ncn model.dropout=0.3", "several rates"),
+        ("+trainer.limit_train_batches=0", "no training step"),
         ("sgcn", "KEY=VALUE"),
     ],
 )

@@ -140,7 +140,21 @@ def test_new_nodes_get_links_from_their_features(cli, name):
     cli("predict", "run=run", "new_nodes=new.csv", "k=5", "out=top.csv")
     top = table("top.csv").merge(NODES, left_on="target", right_on="node")
     assert set(top["source"]) == {"fresh", "odd"}
+    alone = lp_bench.load("run").with_new_nodes(
+        pd.DataFrame({"node": ["fresh"], "group": ["g4"], "size": [None]})
+    )
+    assert list(alone.top_k(k=5)["score"]) == pytest.approx(
+        list(table("top.csv")["score"][:5]), abs=1e-3
+    )
     assert (top[top["source"] == "fresh"]["group"] == "g4").mean() >= 0.8
+
+
+def test_new_nodes_are_read_as_the_training_file_was():
+    NODES.assign(size=NODES["size"] * 1000.5).to_csv("nodes.csv", sep=";", decimal=",", index=False)
+    predictor = lp_bench.load(lp_bench.train("utgcn", EDGES, features="nodes.csv", beside=[]))
+    Path("new.csv").write_text("node;group;size\nfresh;g2;2.001\n")
+    x = predictor.with_new_nodes("new.csv").graph.features.to_dense()
+    assert_close(x[-1], x[predictor.names.all.get_loc("Zoë")])
 
 
 def test_new_nodes_in_a_bipartite_graph_and_refusals():
@@ -154,6 +168,10 @@ def test_new_nodes_in_a_bipartite_graph_and_refusals():
     grown = predictor.with_new_nodes(pd.DataFrame({"node": ["new"], "age": [3.0]}))
     assert sorted(grown.top_k(k=99)["target"].astype(int)) == list(range(20))
     assert grown.score([("3", "4")]) == pytest.approx(predictor.score([("3", "4")]), rel=1e-4)
+    with pytest.raises(LPBenchError, match="one side of the graph has none"):
+        lp_bench.train("mlp", edges, features=users, dataset__side="source")
+    with pytest.raises(LPBenchError, match="not a node"):
+        grown.top_k("new", side="target")
     with pytest.raises(LPBenchError, match="known node"):
         predictor.with_new_nodes(users)
     with pytest.raises(LPBenchError, match="uses no features"):
@@ -168,6 +186,12 @@ def test_exported_embeddings_give_the_scores(cli):
         json.loads(Path("export/export.json").read_text())["nodes"],
     )
     assert z[5] @ z[9] == pytest.approx(predictor.score([(names[5], names[9])])[0], rel=1e-4)
+    Path("nodes.csv").write_text("mine")
+    assert "not from an export" in cli("export", "run=run", "out=.", fails=True)
+    Path("pairs.txt").write_text("typo n7 1\nn8 n9 0\nn10 n11 1\n".replace(" ", ","))
+    assert "line 1" in cli("predict", "run=run", "pairs=pairs.txt", fails=True)
+    Path("pairs.txt").write_text("n6 n7\nn8 n9\n")
+    assert len(predictor.score("pairs.txt")) == 2
     assert "'=1+1" in Path("export/nodes.csv").read_text(encoding="utf-8")
 
 

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph import Csr, Features, Graph
-from lp_bench.storage import Tensors
+from lp_bench.storage import Tensors, digest
 
 _SPARSE_DENSITY = 0.4  # Below it, the sparse product is the faster one.
 
@@ -51,6 +51,18 @@ class Dataset:
     refit: Callable[[Tensor], Dataset] | None = None
     preparation: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs wherever the same seed could give another split."""
+        extra = (
+            [self.official.train.edges]
+            if self.official
+            else self.events[::2]
+            if self.events
+            else []
+        )
+        return digest(self.graph.fingerprint, *extra) if extra else self.graph.fingerprint
 
 
 def as_features(matrix: Any) -> Features:

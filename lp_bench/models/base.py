@@ -108,6 +108,9 @@ class LinkPredictor(LightningModule):
             return "the graph has no features, so it learns a vector for each training node"
         return None
 
+    def check_graph(self, graph: Graph) -> None:
+        """Refuse a training graph that this model cannot learn from."""
+
     def prepare(self, graph: Graph) -> None:
         """Learn from the training graph whatever is not learned by the Trainer's steps."""
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lp_bench.errors import choice, count, number
+from lp_bench.errors import choice, count, number, require
 from lp_bench.graph import Batch, Graph, Pairs, Shape
 from lp_bench.graph.graph import Features
 from lp_bench.graph.propagation import OPERATORS, propagate
@@ -100,13 +100,20 @@ class NCN(LinkPredictor):
         )
         self.least_steps = _STEPS if batch_size is None else 2
         self.decoder_lr = self.lr if decoder_lr is None else number("model.decoder_lr", decoder_lr)
+        require(
+            isinstance(dropout, dict),
+            "This model has several rates: set model.dropout.input and the like.",
+        )
         self.rates = {
             k: number(f"model.dropout.{k}", v, zero=True, below=1) for k, v in dropout.items()
         }
         self.encoder = Encoder(shape, check_hidden(hidden), layers, layer, operator, dropout)
         for key, value in (completion or {}).items():
-            check = count if key == "max_neighbours" else number
-            check(f"model.completion.{key}", abs(value) + 1 if key == "offset" else value)
+            name = f"model.completion.{key}"
+            if choice("setting in model.completion", key, Completion._fields) == "max_neighbours":
+                count(name, value)
+            else:
+                number(name, value, zero=key != "prior")
         self.decoder = NeighbourDecoder(
             hidden,
             dropout["decoder"],

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import choice, count, number, require
-from lp_bench.graph import Batch, Graph, PairSet, Shape
+from lp_bench.graph import Batch, Csr, Graph, PairSet, Shape
 from lp_bench.graph.indexing import ascending
 from lp_bench.graph.walks import random_walks
 from lp_bench.models.base import LinkPredictor, check_layers
@@ -40,6 +40,15 @@ class MLP(EmbeddingModel):
             [shape.num_features] + [self.hidden] * check_layers(layers), self.dropout
         )
         self.repeatable = not self.has_dropout
+
+    def check_graph(self, graph: Graph) -> None:
+        if (x := graph.features) is not None and graph.left is not None:
+            filled = x.pattern.sizes if isinstance(x, Csr) else x.any(1)
+            require(
+                filled[: graph.left].any() and filled[graph.left :].any(),
+                "This model scores from features alone, and one side of the graph has none: "
+                "describe both sides, or use model=fusion.",
+            )
 
     def encode(self, graph: Graph) -> Tensor:
         return self.encoder(self.inputs(graph))

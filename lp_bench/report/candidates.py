@@ -76,7 +76,9 @@ def gather(folders: list[Path]) -> tuple[list[Candidate], list[str]]:
             )
             candidate = merged.setdefault(key, Candidate(result))
             for run in result["runs"]:
-                candidate.runs.setdefault(run["seed"], run)
+                first = candidate.runs.setdefault(run["seed"], run)
+                if first["split_hash"] == run["split_hash"]:
+                    first["test"] = run["test"] | first["test"]
                 candidate.folders.setdefault(run["seed"], seed_folder(result.folder, run["seed"]))
     _name_graphs(list(merged.values()))
     return list(merged.values()), problems

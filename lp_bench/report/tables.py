@@ -90,14 +90,8 @@ def make_tables(candidates: list[Candidate], metrics: list[str] | None = None) -
 
 def _metrics_for(candidates: list[Candidate]) -> list[str]:
     monitors = sorted({c.result["monitor"] for c in candidates})
-    extra = sorted(
-        {
-            m
-            for c in candidates
-            for m in c.result["summary"]["test"]
-            if m.startswith(("recall", "ndcg"))
-        }
-    )
+    found = {name for c in candidates for run in c.runs.values() for name in run["test"]}
+    extra = sorted(filter(lambda name: name.startswith(("recall", "ndcg")), found))
     return list(
         dict.fromkeys([*_USUAL_METRICS.get(candidates[0].result["split"], []), *monitors, *extra])
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from lp_bench.data.dataset import from_pyg
 from lp_bench.errors import require
-from lp_bench.runs.building import load_dataset, sampled
+from lp_bench.runs.building import COMMON_DATASET_KEYS, load_dataset, sampled
 from lp_bench.runs.config import job_and_folder, literal
 from lp_bench.runs.job import run_job
 from lp_bench.runs.result import Result
@@ -40,7 +40,7 @@ def train(
     if not isinstance(dataset, str):
         name, words["dataset.edges"] = "file", "(in memory)"
     require(
-        features is None or listed or name == "file",
+        features is None or listed or (isinstance(dataset, str) and name == "file"),
         "features= goes with an edge list. A PyG Data holds its features in x.",
     )
     for key, value in list(objects.items()):
@@ -59,6 +59,9 @@ def train(
     if objects:
         given = load_dataset(job.config["dataset"] | objects)
     elif not (listed or isinstance(dataset, str)):
+        common = {"dataset.edges", *(f"dataset.{key}" for key in COMMON_DATASET_KEYS)}
+        for key in words.keys() - common:
+            require(not key.startswith("dataset."), f"{key} is for edge lists, not for a PyG Data.")
         given = sampled(from_pyg(dataset), job.config["dataset"])
     folder = folder if out is None else Path(out).expanduser().absolute()
     return run_job(job, folder, Screen(quiet=not verbose), given)

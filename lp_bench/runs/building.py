@@ -16,6 +16,8 @@ from lp_bench.runs.config import Job
 from lp_bench.runs.identity import contents
 from lp_bench.runs.memory import check_fit
 
+COMMON_DATASET_KEYS = ("sample", "sample_seed", "new_share")
+
 
 def arguments(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key != "_target_"}
@@ -52,9 +54,9 @@ def _remembered(settings: str, *file_contents: str) -> Dataset:
 
 
 def load_dataset(settings: dict[str, Any]) -> Dataset:
-    common = ("sample", "sample_seed", "new_share")
     return sampled(
-        build("dataset", {k: v for k, v in settings.items() if k not in common}), settings
+        build("dataset", {k: v for k, v in settings.items() if k not in COMMON_DATASET_KEYS}),
+        settings,
     )
 
 
@@ -72,6 +74,7 @@ def build_model(job: Job, split: Split) -> LinkPredictor:
     settings, shape = job.config["model"], split.stages.train.shape
     check_fit(settings, shape.num_nodes, shape.width)
     model = build("model", settings, shape)
+    model.check_graph(split.stages.train)
     model.arrivals = split.arrivals
     if split.arrivals and (reason := model.why_not_new_nodes()):
         raise LPBenchError(

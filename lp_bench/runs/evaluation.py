@@ -24,14 +24,16 @@ def evaluate(stage: Stage, scores: Tensor, names: Sequence[str]) -> dict[str, fl
 
 
 def evaluate_lists(
-    model: LinkPredictor, stage: Stage, known: Graph, names: Sequence[str]
-) -> dict[str, float]:
-    """Recall and NDCG of each node's list among all nodes, which never offers a link of `known`."""
+    model: LinkPredictor, stage: Stage, known: Graph, names: Sequence[str], exact: bool
+) -> tuple[dict[str, float], bool]:
+    """Recall and NDCG of lists that never offer a link of `known`, and whether shortlists served."""
     targets = stage.graph.with_edges(stage.positives[:, stage.groups[""][0]])
     targets = targets.keep_edges(~known.has_edges(targets.edges))
     nodes = targets.degrees[: targets.left].nonzero().squeeze(1)
     length = max(map(list_length, names))
-    scores, offered = Recommender(model, stage.graph).top_k(nodes, length, known=known)
+    recommender = Recommender(model, stage.graph)
+    scores, offered = recommender.top_k(nodes, length, known=known, exact=exact)
     pairs = torch.stack([nodes[:, None].expand_as(offered), offered]).flatten(1)
     hits = targets.has_edges(pairs).view_as(offered) & (scores > -torch.inf)
-    return {name: list_metric(name, hits, targets.degrees[nodes]) for name in names if len(nodes)}
+    values = {name: list_metric(name, hits, targets.degrees[nodes]) for name in names if len(nodes)}
+    return values, not exact and recommender.needs_shortlist(len(nodes), targets.num_nodes)

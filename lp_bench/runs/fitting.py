@@ -27,7 +27,7 @@ from lp_bench.metrics import is_defined
 from lp_bench.models import LinkPredictor
 from lp_bench.runs.selection import Selection
 
-_PRECISIONS = ("32-true", "64-true", "bf16-mixed", "16-mixed", "32", "64", "bf16", "16")
+_PRECISIONS = ("32-true", "64-true", "bf16-mixed", "32", "64", "bf16")
 _LIBRARIES = ("pytorch_lightning", "lightning_fabric", "torch.multiprocessing.spawn")
 
 
@@ -92,7 +92,8 @@ def make_trainer(settings: dict[str, Any], model: LinkPredictor, **ours: Any) ->
         settings.pop("strategy", "auto") in ("auto", "ddp", "ddp_spawn"),
         "trainer.strategy follows from trainer.devices, where more than one means DDP: leave it out.",
     )
-    # In true half precision, Lightning would round the graph's own numbers too.
+    # In true half precision, Lightning would round the graph's own numbers too, and
+    # float16 would need its gradients scaled before the MLP decoder computes them.
     choice("trainer.precision", str(settings["precision"]), _PRECISIONS)
     defaults: dict[str, Any] = {
         "logger": False,
@@ -120,8 +121,10 @@ def make_trainer(settings: dict[str, Any], model: LinkPredictor, **ours: Any) ->
 
 
 def one_device(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings for scoring. Those that shape training do not apply."""
     devices = settings["devices"]
-    return settings | {"devices": devices[:1] if isinstance(devices, list) else 1}
+    kept = {key: settings[key] for key in ("max_epochs", "accelerator", "precision")}
+    return kept | {"devices": devices[:1] if isinstance(devices, list) else 1}
 
 
 def monitor_of(model: LinkPredictor, split: Split) -> str:

@@ -50,12 +50,16 @@ def run_job(
     seeds = Seeds(job, screen, dataset, trainer or job.config["trainer"])
     tracker, result = build("logger", job.config["logger"], job, folder, sweep), None
     try:
-        with staged(folder, RESULT_FILE, resume=key if dataset is None else None) as scratch:
+        with staged(
+            folder, RESULT_FILE, key if dataset is None else None, own=("seed_[0-9]*", REFIT_FILE)
+        ) as scratch:
             parts = [_part(seeds, seed, seed_folder(scratch, seed), tracker) for seed in job.seeds]
             content = _content(job, key, parts)
             best = best_run(content["runs"], content["monitor"])
             split = seeds.split(best["seed"])
-            content["graph"] = seeds.dataset.graph.fingerprint
+            # A split may fit the features again, and `split.files` brings a graph of its own.
+            source = seeds.dataset if split.dataset.official is None else split.dataset
+            content |= {"graph": source.fingerprint, "input": source.notes}
             save_dataset(scratch / GRAPH_FILE, split.dataset)
             if job.config["refit"]:
                 seeds.refit(split, best["best_epoch"], scratch / REFIT_FILE)

@@ -76,4 +76,9 @@ class Screen:
         for metric in columns["test"] | columns["valid"]:
             table.add_row(metric, *(percent(c.get(metric), runs) for c in columns.values()))
         self.console.print(table)
+        if any(run.get("shortlist") for run in result["runs"]):
+            self.line(
+                "Note",
+                "The lists come from shortlists, as in predict; exact_lists=true scores all pairs.",
+            )
         self.line("Saved", str(shown(result.folder)))

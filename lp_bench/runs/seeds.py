@@ -46,6 +46,7 @@ class Seeds:
         ]
         self.save = [choice("item in save", item, ("split", "scores")) for item in config["save"]]
         self.folds = None if config["folds"] is None else count("folds", config["folds"], 2, 100)
+        self.exact_lists = flag("exact_lists", config["exact_lists"])
         flag("refit", config["refit"])
         self.job, self.screen, self.trainer = job, screen, trainer
         self.baselines = {
@@ -65,6 +66,9 @@ class Seeds:
     def teacher_source(self) -> Job | Result:
         source = teacher_source(self.job)
         if isinstance(source, Result):  # Every seed is checked before the first one trains.
+            require(
+                not self.folds, "Each fold needs its own teacher: give teacher= a model's name."
+            )
             for seed in self.job.seeds:
                 matching_run(source, self.split(seed))
         return source
@@ -83,6 +87,11 @@ class Seeds:
             split = self.split(seed)
             folds = split.folds(self.folds) if self.folds else []
             model = build_model(job, split)
+            for fold in folds:
+                require(
+                    fitting.monitor_of(model, fold) == fitting.monitor_of(model, split),
+                    f"folds={self.folds} changes whether {model.monitor} exists: set model.monitor=auc.",
+                )
             if not self.introduced:
                 screen.start(job, split)
                 self.introduced = True
@@ -122,13 +131,18 @@ class Seeds:
         valid, test = (evaluate(*pair, names) for pair in zip(stages, scores, strict=True))
         if folder and "scores" in self.save:
             save_scores(folder, split, scores)
+        measured: dict[str, Any] = {"valid": valid, "test": test}
         if self.lists:
             model.to(fitting.scoring_device(model, self.trainer))
             for found, stage, known in zip(
                 (valid, test), stages, split.earlier_links(), strict=True
             ):
-                found |= evaluate_lists(model, stage, known, self.lists)
-        return {"valid": valid, "test": test}
+                values, shortlist = evaluate_lists(
+                    model, stage, known, self.lists, self.exact_lists
+                )
+                found |= values
+                measured["shortlist"] = measured.get("shortlist", False) or shortlist
+        return measured
 
     def validate_on(self, fold: Split, monitor: str) -> float:
         with fitting.seeded(fold.seed):

@@ -8,7 +8,7 @@ import torch
 from pytorch_lightning import Callback, Trainer
 from tqdm import tqdm
 
-from lp_bench.errors import LPBenchError
+from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Stage
 from lp_bench.metrics import Ranks
 from lp_bench.storage import load_tensors, save_tensors
@@ -140,6 +140,9 @@ class Selection(Callback):
 
     def collect(self, trainer: Trainer) -> None:
         found = trainer.callback_metrics
+        require(
+            "best" in found, "The trainer settings leave no training step: remove the limit of 0."
+        )
         self.best, self.epochs = float(found["best"]), int(found["epochs"])
         self.best_epoch = int(found["best_epoch"])
 

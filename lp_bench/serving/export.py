@@ -16,6 +16,7 @@ from lp_bench.writing import staged, write_json
 
 EXPORT_FORMAT = 1
 EXPORT_FILE = "export.json"
+_FILES = ("embeddings.npy", "nodes.csv", "model.onnx", "encoder.onnx", "decoder.onnx")
 _RULES = {
     "array": "Feed each node's feature row as it is.",
     "rows": "Input i is the node's value for features[i], or 0.",
@@ -37,6 +38,11 @@ def export(predictor: Predictor, folder: Path) -> list[str]:
         model.has_embeddings,
         "This model has no node embeddings to export: use predict, or train a model such as sgcn.",
     )
+    for name in _FILES:
+        require(
+            (folder / EXPORT_FILE).exists() or not (folder / name).exists(),
+            f"{folder / name} exists and is not from an export: choose another out=.",
+        )
     nodes = pd.DataFrame({"node": predictor.names.all})
     if graph.left is not None:
         nodes["side"] = np.where(nodes.index < graph.left, *SIDES)
@@ -48,7 +54,7 @@ def export(predictor: Predictor, folder: Path) -> list[str]:
         "score_is_inner_product": inner,
         "nodes": predictor.names.all.tolist(),
     }
-    with staged(folder, EXPORT_FILE) as scratch:
+    with staged(folder, EXPORT_FILE, own=_FILES) as scratch:
         np.save(scratch / "embeddings.npy", model.embeddings(graph).detach().numpy())
         write_table(nodes, scratch / "nodes.csv")
         if isinstance(model, MLP):

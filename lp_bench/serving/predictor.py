@@ -32,6 +32,8 @@ def load(run: str | os.PathLike, device: str = "cpu") -> "Predictor":
     """Open a run folder: its refitted model if it has one, else its best seed on validation."""
     reuse_freed_memory()
     result = Result.read(Path(run))
+    gpus = [f"cuda:{i}" for i in range(torch.cuda.device_count())]
+    choice("device", device, ["cpu", *["cuda"] * bool(gpus), *gpus])
     return Predictor(load_model(result.model_path).to(device), load_dataset(result.graph_path))
 
 
@@ -71,32 +73,35 @@ class Predictor:
         exclude: Any = None,
         exact: bool = False,
         explain: bool = False,
+        side: str = "source",
         **reading: Any,
     ) -> pd.DataFrame:
         """The columns source, target, score and rank: up to `k` new links for each of `nodes`.
 
-        `nodes` defaults to all of them (the sources, in a bipartite graph). Targets come from
+        `nodes` defaults to all of them (those of `side`, in a bipartite graph). Targets come from
         `candidates`. `exclude` lists nodes never to offer, or pairs. `exact` rules out a shortlist.
         """
         self._check_explainable(explain)
         size, names = self.graph.num_nodes, self.names
-        if nodes is None:
-            sources = torch.arange(self.graph.left or size) if self.new is None else self.new
+        turned, left = choice("side", side, SIDES) == "target", self.graph.left
+        if nodes is not None:
+            sources = names.nodes(nodes, "nodes", turned, **reading)
+        elif self.new is not None:
+            sources, turned = self.new, left is not None and bool(self.new[0] >= left)
         else:
-            sources = names.nodes(nodes, "nodes", **reading)
+            sources = torch.arange(left, size) if left and turned else torch.arange(left or size)
         require(
             min(count("k", k), size) * len(sources) <= MAX_ROWS,
             f"k={k} for {len(sources):,} nodes is over the limit of {MAX_ROWS:,} rows: lower k or list nodes.",
         )
         allowed, recommender = torch.full((size,), candidates is None), self._recommender
         if candidates is not None:
-            allowed[names.nodes(candidates, "candidates", targets=True, **reading)] = True
+            allowed[names.nodes(candidates, "candidates", not turned, **reading)] = True
         known = None
         if exclude is not None:
-            listed = [exclude] if isinstance(exclude, str) and exclude in names.all else exclude
-            table = names.table(listed, "exclude", one_column=True, **reading)
+            table = names.listed(exclude, "exclude", **reading)
             if table.width == 1:
-                allowed[names.numbers(table, 0, targets=True)] = False
+                allowed[names.numbers(table, 0, not turned)] = False
             else:
                 known = self.graph.with_edges(names.pairs(table))
         self.notes = []

@@ -1,5 +1,6 @@
 """`dataset=file`: an edge list, and optionally node features, to a dataset."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -24,37 +25,52 @@ from lp_bench.errors import choice, flag, require
 from lp_bench.graph import Graph
 from lp_bench.graph.indexing import ascending
 
+_ROW_WORDS = ("", "index", "edge", "row")
 
-def end_columns(table: Table, source: Any = None, target: Any = None) -> tuple[int, int]:
-    """The columns of the two ends: as stated, else by their names, else the first two."""
-    require(
-        table.width >= 2,
-        f"{table.label} has one column, and a link needs two: separate them by commas or tabs.",
-    )
+
+def end_columns(
+    table: Table, source: Any = None, target: Any = None, taken: Collection[int] = ()
+) -> tuple[int, int]:
+    """The columns of the two ends: as stated, else by their names, else the first two not `taken`."""
     found = [
         table.named(words) if stated is None else table.column(f"dataset.{side}", stated)
         for side, stated, words in zip(
             SIDES, (source, target), (SOURCE_WORDS, TARGET_WORDS), strict=True
         )
     ]
+    free = [i for i in range(table.width) if i not in taken]
     if source is None and target is None and None in found:
         lacking = SIDES[found.index(None)]
         require(
-            found == [None, None] or (table.width == 2 and table.named(["weight"]) is None),
+            found == [None, None] or len(free) == 2,
             f"{table.label} has no {lacking} column: name it with dataset.{lacking}=COLUMN.",
         )
-        found = [table.named(USER_WORDS), table.named(ITEM_WORDS)]
-        found = [None, None] if None in found else found
-    # An unnamed first column, or one called id, numbers the rows.
-    first = table.header[0] if table.header and table.width > 2 else None
-    numbered = (
-        first is not None
-        and stem(first) in ("", "index", "edge", "row")
-        and table.text(0).is_unique
+        kinds = [table.named(USER_WORDS), table.named(ITEM_WORDS)]
+        found = found if None in kinds else kinds
+    require(
+        len(free) >= 2,
+        f"{table.label} has one column of nodes, and a link needs two: separate them by commas or tabs.",
     )
-    spare = (i for i in range(int(numbered), table.width) if i not in found)
+    if (
+        None in found
+        and table.header
+        and len(free) > 2
+        and stem(table.header[free[0]]) in _ROW_WORDS
+    ):
+        # An unnamed first column numbers the rows. One called id may also name the sources.
+        first, second = table.text(free[0]), table.text(free[1])
+        require(
+            table.header[free[0]].lower() != "id" or not first.isin(second).any(),
+            f"In {table.label}, id may number the rows or name the nodes: "
+            "choose with dataset.source=COLUMN dataset.target=COLUMN.",
+        )
+        free = free[first.is_unique :]
+    spare = (i for i in free if i not in found)
     u, v = (next(spare) if column is None else column for column in found)
-    require(u != v, "dataset.source and dataset.target are the same column: choose two.")
+    require(
+        u != v and not {u, v} & set(taken),
+        f"One column of {table.label} has two roles: choose others.",
+    )
     return u, v
 
 
@@ -82,11 +98,10 @@ def load(
     table = read_table(
         edges, header=header, names=names, separator=separator, skip=skip, encoding=encoding
     )
-    u, v = end_columns(table, source, target)
-    roles, weights, times = {u: "source", v: "target"}, None, None
+    roles, weights, times = {}, None, None
     place = table.named(["weight"]) if weight is None else None
-    if weight not in (None, False, "false"):
-        place = table.column("dataset.weight", weight)  # type: ignore[arg-type]
+    if weight is not None and str(weight).lower() != "false":
+        place = table.column("dataset.weight", weight)
     if place is not None:
         amounts, roles[place] = values.numbers(table, place, decimal), "weight"
         problem = "is not between 1e-30 and 1e30: remove the row, or set dataset.weight=false"
@@ -95,6 +110,8 @@ def load(
     if time is not None:
         roles[place := table.column("dataset.time", time)] = "time"
         times = torch.tensor(values.times(table, place, decimal, dayfirst))
+    u, v = end_columns(table, source, target, roles)
+    roles = {u: "source", v: "target"} | roles
     used = [f"{role} = {table.name(i)}" for i, role in roles.items()]
     if unused := [table.name(i) for i in range(table.width) if i not in roles]:
         used.append(f"unused: {', '.join(unused[:8])}")

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -134,11 +135,16 @@ class TableSource(FeatureSource):
         for kind, names in found.items():
             self.notes.append(f"{kind}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}")
         node = self.table.header[self.node] if self.table.header else None
+        indexed = self.table.unit == "row" and self.node == self.table.width - 1
+        spelling = {
+            key: self.table.spelling.get(key, value) for key, value in self.spelling.items()
+        }
         return {
             "layout": "table",
-            "node": node or self.node + 1,
+            "node": node or (1 if indexed else self.node + 1),
+            "indexed": indexed,
             "columns": fitted,
-            **self.spelling,
+            **spelling,
         }
 
     def matrix(self, preparation: Preparation) -> Any:
@@ -172,14 +178,23 @@ def read_features(
     """`known` are the nodes of the edge list."""
     if is_array(source):
         return ArraySource(source)
-    table = read_table(
-        source, known=known, names=[node, *kinds], setting="dataset.features_header", **reading
+    require(isinstance(kinds, dict), "Write dataset.columns as +dataset.columns.NAME=KIND.")
+    read = partial(
+        read_table,
+        source,
+        known=known,
+        names=[node, *kinds],
+        setting="dataset.features_header",
+        **reading,
     )
+    table = read()
     if layout is None:
         repeats = table.width <= 3 and table.text(0).duplicated().any()
         layout = "rows" if repeats and table.named(_FEATURE_WORDS) == 1 else "table"
     if choice("dataset.layout", layout, ("table", "rows")) == "rows":
         return RowSource(table, decimal)
+    if table.unit == "row":
+        table = read(with_index=True)
     place = _node_column(table, known) if node is None else table.column("dataset.node", node)
     return TableSource(table, place, kinds, decimal=decimal, dayfirst=dayfirst)
 
@@ -197,11 +212,15 @@ def read_new_nodes(source: Any, preparation: Preparation, **reading: Any) -> Fea
     names = [node, *(column["name"] for column in columns)]
     if preparation["layout"] == "table":
         reading.setdefault("header", isinstance(node, str) or any(names[1:]))
-    table = read_table(source, names=names, setting="header", **reading)
+    spelling = {key: reading.pop(key, preparation.get(key)) for key in ("decimal", "dayfirst")}
+    indexed = preparation.get("indexed", False) and not str(source).lower().endswith(
+        (".csv", ".tsv")
+    )
+    table = read_table(source, names=names, setting="header", with_index=indexed, **reading)
     if preparation["layout"] == "rows":
-        return RowSource(table, None)
-    spelling = {key: preparation.get(key) for key in ("decimal", "dayfirst")}
-    return TableSource(table, table.column("the header", node), {}, **spelling)
+        return RowSource(table, spelling["decimal"])
+    place = table.width - 1 if indexed else table.column("the header", node)
+    return TableSource(table, place, {}, **spelling)
 
 
 def _node_column(table: Table, known: Collection[str]) -> int:
@@ -212,10 +231,14 @@ def _node_column(table: Table, known: Collection[str]) -> int:
     require(
         found[best[0]], f"No column of {table.label} names a node of the edge list: check the file."
     )
-    if len(best) > 1 and table.header:  # Row numbers may look like names.
-        best = [i for i in best if table.header[i]] or best
     if any(not table.text(i).equals(table.text(best[0])) for i in best[1:]):
         named = table.named(NODE_WORDS)
+        if (
+            table.unit == "line"
+            and table.header
+            and len(titled := [i for i in best if table.header[i]]) == 1
+        ):
+            return titled[0]  # The other one numbers the rows.
         require(
             named in best or not table.header,
             f"In {table.label}, {' and '.join(map(table.name, best[:2]))} could both name the "

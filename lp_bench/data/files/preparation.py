@@ -60,7 +60,8 @@ def parse(table: Table, column: Column, decimal: str | None, dayfirst: bool | No
     if column["kind"] == "date":
         return values.times(table, place, decimal, dayfirst, gaps=True)
     if column["kind"] == "number":
-        remedy = f"correct it, or set +dataset.columns.{name}=category"
+        key = name if str(name).isidentifier() else place + 1
+        remedy = f"correct it, or set +dataset.columns.{key}=category"
         return values.numbers(table, place, decimal, gaps=True, remedy=remedy)
     return table.text(place).str.lower().to_numpy(dtype=object)
 

@@ -45,6 +45,8 @@ class Table:
     header: list[str] | None
     unit: str = "row"
     notes: list[str] = field(default_factory=list)
+    #: The `decimal` and `dayfirst` that its values have proved.
+    spelling: dict[str, Any] = field(default_factory=dict)
 
     @property
     def width(self) -> int:
@@ -132,14 +134,15 @@ def read_table(
     encoding: str = "utf-8-sig",
     skip: int = 0,
     one_column: bool = False,
+    with_index: bool = False,
 ) -> Table:
     """Column `names` and `known` nodes help to tell a header from a first row of data."""
     if isinstance(source, pd.DataFrame):
-        return _from_frame("the DataFrame", source)
+        return _from_frame("the DataFrame", source, with_index)
     path = existing(source)
     if path.suffix.lower() in (".parquet", ".pq"):
         try:
-            return _from_frame(str(path), pd.read_parquet(path))
+            return _from_frame(str(path), pd.read_parquet(path), with_index)
         except (pa.ArrowException, OSError) as error:
             raise LPBenchError(f"{path} is not a whole Parquet file: save it again.") from error
     if path.suffix.lower() == ".npy":
@@ -177,17 +180,30 @@ def read_table(
         "no header" if place is None else f"header {', '.join((table.header or [])[:12])}"
     )
     skipped = {"comment": rows.comments, "title": titles}
+    table.notes += [f"{rows.wrapped:,} rows span several lines"] * bool(rows.wrapped)
     table.notes += [f"{n:,} {kind} line{'s' * (n > 1)} skipped" for kind, n in skipped.items() if n]
     return table
 
 
-def _from_frame(label: str, frame: pd.DataFrame) -> Table:
-    if frame.index.name is not None or frame.index.dtype.kind not in "iu":
-        frame = frame.reset_index()
+def _from_frame(label: str, frame: pd.DataFrame, with_index: bool) -> Table:
+    """The index becomes the last column, and a column of vectors becomes one column per place."""
     require(len(frame), f"{label} has no rows.")
-    header = None if isinstance(frame.columns, pd.RangeIndex) else list(map(str, frame.columns))
-    frame = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(np.arange(len(frame)) + 1)
-    return Table(label, frame, header)
+    headed, columns = not isinstance(frame.columns, pd.RangeIndex), []
+    for name, values in frame.items():
+        if isinstance(values.iloc[0], list | tuple | np.ndarray):
+            vectors = pd.DataFrame([np.ravel(value) for value in values])
+            columns += [(f"{name}_{i}", part) for i, part in vectors.items()]
+        else:
+            columns.append((str(name), values))
+    if with_index or frame.index.name is not None:
+        columns.append((str(frame.index.name or ""), frame.index.to_flat_index()))
+    found = pd.DataFrame(
+        {i: part.array for i, (_, part) in enumerate(columns)}, np.arange(len(frame)) + 1
+    )
+    names = [name if headed else f"column {i + 1}" for i, (name, _) in enumerate(columns)]
+    return Table(
+        label, found, [*names[:-1], columns[-1][0]] if with_index else names if headed else None
+    )
 
 
 def _header_row(
@@ -202,10 +218,9 @@ def _header_row(
             return cell in known
         return any(((frame[i] == cell).iloc[place + 1 :]).any() for i in frame.columns[:2])
 
-    def usual(cell: str) -> bool:
-        return bool(cell) and (
-            stem(cell) in words or stem(re.sub(r"[12]$", "", cell)) in _HEADER_WORDS
-        )
+    def usual(cell: str, numbered: bool = False) -> bool:
+        word = stem(re.sub(r"[12]$", "", cell) if numbered else cell)
+        return bool(re.search(r"[^\W\d_]", cell)) and (stem(cell) in words or word in _HEADER_WORDS)
 
     for place, row in enumerate(top):
         filled = [cell for cell in row if cell]
@@ -217,28 +232,29 @@ def _header_row(
             continue  # A title that a spreadsheet padded with empty cells.
         if stated is not None and flag(setting, stated):
             return place
-        if sum(map(usual, row)) >= min(2, table.width) and not any(
-            re.fullmatch(NUMBER, c) for c in row
-        ):
-            return place if known is None or not any(cell in known for cell in row[:2]) else None
+        # Feature columns may be called 0, 1, ..., so there the second cell proves nothing.
+        ends = [c for c in (row[:1] if known is not None and row[1:2] == ["0"] else row[:2]) if c]
+        numbers = [bool(re.fullmatch(NUMBER, cell)) for cell in row]
+        if sum(map(usual, row)) >= min(2, table.width) and not any(numbers):
+            return None if known is not None and all(cell in known for cell in ends) else place
         below = frame.iloc[place + 1 : place + 200]
         numeric = [
-            cell
-            for i, cell in enumerate(row[:50])
+            i
+            for i in range(min(table.width, 50))
             if len(below) > 1 and below[i].str.fullmatch(NUMBER).all()
         ]
-        # Feature columns may be called 0, 1, ..., so there only the first cell can prove a node.
-        ends = row[:1] if known is not None and table.width > 2 else row[:2]
-        if any(is_node(cell, place) for cell in ends if cell):
+        # `user1` is a name if `user7` stands below it.
+        series = re.escape(row[0].rstrip("0123456789")) + r"\d+"
+        if any(is_node(cell, place) for cell in ends) or (
+            row[0][-1:].isdigit() and not numbers[0] and below[0].str.fullmatch(series).any()
+        ):
             return None
-        if any(not re.fullmatch(NUMBER, cell) for cell in numeric) or any(map(usual, row)):
+        if any(not numbers[i] for i in numeric) or any(usual(cell, numbered=True) for cell in row):
             return place
-        if place + 1 < len(top) and sum(map(usual, top[place + 1])) >= 2:
+        if place + 1 < len(top) and sum(usual(cell, numbered=True) for cell in top[place + 1]) >= 2:
             continue  # A title that happens to hold the separator.
         if numeric or (known is not None and table.width <= 2):
             return None
-        if known is not None:
-            return place
         raise LPBenchError(
             f"{table.label}, line {frame.index[place]}: {', '.join(row[:4])} may be a header or "
             f"data. Say which with {setting}=true or {setting}=false."

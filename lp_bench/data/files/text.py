@@ -33,13 +33,14 @@ class Rows(NamedTuple):
     frame: pd.DataFrame
     separator: str
     comments: int
+    wrapped: int
     misfits: dict[int, int]
 
 
-def _reader(lines: Iterable[str], separator: str) -> Any:
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     if separator == "space":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=SEPARATORS[separator], skipinitialspace=True)
+    return csv.reader(lines, delimiter=SEPARATORS[separator], skipinitialspace=True, strict=strict)
 
 
 def _layout(sample: list[str], separators: Iterable[str]) -> tuple[str, int]:
@@ -66,23 +67,20 @@ def read_rows(
     if separator is not None:
         names = {mark: name for name, mark in SEPARATORS.items()}
         candidates = [choice("separator", names.get(separator, separator), SEPARATORS)]
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding=encoding) as file:
+        with opener(path, "rt", encoding=str(encoding)) as file:
             lines = islice(_bounded(iter(partial(file.readline, MAX_LINE), ""), path), skip, None)
             sample = list(islice(lines, _SAMPLE_LINES))
             return _gather(chain(sample, lines), *_layout(sample, candidates), skip, path)
     except (UnicodeError, LookupError) as error:
         raise LPBenchError(
-            f"{path} is not {encoding.removesuffix('-sig').upper()} text: save it as CSV UTF-8, "
+            f"{path} is not {str(encoding).removesuffix('-sig').upper()} text: save it as CSV UTF-8, "
             "or name its encoding, as in dataset.encoding=cp1252."
         ) from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise LPBenchError(f"{path} is cut short or not gzip: fetch or pack it again.") from error
-    except csv.Error as error:
-        raise LPBenchError(
-            f"{path} is not valid CSV ({error}): look for an unclosed quote."
-        ) from error
 
 
 def _bounded(lines: Iterable[str], path: Path) -> Iterator[str]:
@@ -95,31 +93,45 @@ def _bounded(lines: Iterable[str], path: Path) -> Iterator[str]:
         yield line
 
 
+def _is_comment(line: str, separator: str, width: int, earlier: list[str]) -> bool:
+    """In a full row the mark may begin a name, as in `#python` and `# 1 Crush`, or be a header's."""
+    row = next(_reader([line], separator))
+    if len(row) != width or re.fullmatch(r"[#%]+ ?\d+", row[0]):
+        return True
+    if separator == "space" or not earlier:
+        return bool(_COMMENT.match(line)) and (separator == "space" or row[0] != "#")
+    return False
+
+
 def _gather(lines: Iterable[str], separator: str, width: int, skip: int, path: Path) -> Rows:
-    comments = 0
+    comments = wrapped = previous = 0
+    chunks, numbers = [], array("q")
+    cells: list[str] = []
+    misfits: dict[int, int] = {}
 
     def uncommented() -> Iterator[str]:
         nonlocal comments
         for line in lines:
-            if line[0] in "#%" and _COMMENT.match(line) and reader.line_num == previous:
+            if (
+                line[0] in "#%"
+                and reader.line_num == previous
+                and _is_comment(line, separator, width, cells)
+            ):
                 comments += 1
                 line = "\n"
             yield line
 
-    reader, previous = _reader(uncommented(), separator), 0
-    chunks, cells, numbers = [], [], array("q")
-    misfits: dict[int, int] = {}
-    for row in reader:
-        if len(row) != width and any(cell.strip() for cell in row):
-            if row[0].startswith(("#", "%")):  # With the table's width, "#tag" is a name.
-                comments += 1
-            elif len(row) > width and not any(cell.strip() for cell in row[width:]):
+    reader = _reader(uncommented(), separator, strict=True)
+    try:
+        for row in reader:
+            if len(row) > width and not any(cell.strip() for cell in row[width:]):
                 del row[width:]
-            elif len(misfits) < _SAMPLE_LINES:
+            if len(row) == width:
+                cells += row
+                numbers.append(previous + 1 + skip)
+                wrapped += reader.line_num > previous + 1
+            elif len(misfits) < _SAMPLE_LINES and any(cell.strip() for cell in row):
                 misfits[previous + 1 + skip] = len(row)
-        if len(row) == width:
-            cells += row
-            numbers.append(previous + 1 + skip)
             if len(cells) >= _CHUNK_CELLS:
                 require(
                     len(numbers) * width <= MAX_CELLS,
@@ -127,8 +139,13 @@ def _gather(lines: Iterable[str], separator: str, width: int, skip: int, path: P
                 )
                 chunks.append(pa.array(cells, pa.large_string()))
                 cells = []
-        previous = reader.line_num
+            previous = reader.line_num
+    except csv.Error as error:
+        raise LPBenchError(
+            f"{path}, line {previous + 1 + skip}: a quote is not closed where its value ends. "
+            "Remove it, or quote the whole value and double the quotes within."
+        ) from error
     flat = pc.utf8_trim_whitespace(pa.concat_arrays([*chunks, pa.array(cells, pa.large_string())]))
     columns = {i: pd.array(flat[i::width], dtype="string[pyarrow]") for i in range(width)}
     frame = pd.DataFrame(columns, index=np.array(numbers))
-    return Rows(frame[(frame != "").any(axis=1)], separator, comments, misfits)
+    return Rows(frame[(frame != "").any(axis=1)], separator, comments, wrapped, misfits)

@@ -55,6 +55,8 @@ def numbers(
             if fits["point"].all() and fits["comma"].all():
                 problem = "has two readings: set dataset.decimal=comma or dataset.decimal=point"
                 table.refuse(text.str.contains(",", regex=False), column, problem)
+            elif fits["comma"].all():
+                table.spelling["decimal"] = decimal
         table.refuse(~fits[decimal], column, f"is not a finite number: {remedy}")
         text = text.str.replace("[,' ]" if decimal == "point" else "[.' ]", "", regex=True)
         text = text.str.replace(",", ".").mask(absent, "nan")
@@ -96,6 +98,8 @@ def _dates(table: Table, column: int, text: pd.Series, dayfirst: bool | None) ->
         if not dayfirst and not (second > 12).any():
             problem = "has two readings: set dataset.dayfirst=true or dataset.dayfirst=false"
             table.refuse(first != second, column, problem)
+    if first.any():
+        table.spelling["dayfirst"] = dayfirst
     order = "day" if dayfirst else "month"
     table.refuse(
         (second if dayfirst else first) > 12,

@@ -72,10 +72,13 @@ class ContentViews:
         """`projected` is `project(graph, basis)`, which graphs with the same nodes can share."""
         self.graph, self.smooth = graph, operator(graph, "gcn")
         weighted, z = projected
+        # Only linked nodes enter these statistics, so that adding new ones changes no score.
+        degrees = graph.degrees.float()
+        linked = (degrees > 0).sum().clamp(min=1)
         white = z / (basis.spread + 0.01 * basis.spread[0] + 1e-12)
         # Each direction counts as much as neighbours agree along it, or as its neighbourhood means vary.
         agreement = white.T @ (operator(graph, "gcn", loops=False) @ white)
-        values, turn = torch.linalg.eigh((agreement + agreement.T) / (2 * len(z)))
+        values, turn = torch.linalg.eigh((agreement + agreement.T) / (2 * linked))
         aligned = white @ (turn * values.clamp(min=0))
         means = operator(graph, "sage", loops=False) @ white
         principal, self.aligned = normalize(z[:, :128]), normalize(aligned)
@@ -85,11 +88,10 @@ class ContentViews:
             (principal, _WIDE),
             (self.aligned, (*_WIDE, (8, 8))),
             (normalize(white), _NEAR[:5]),
-            (normalize(white @ (means.T @ means / len(z))), _NEAR),
+            (normalize(white @ (means.T @ means / linked)), _NEAR),
         ]
-        degrees = graph.degrees.float()
-        popular = degrees.log1p() - degrees.log1p().mean()
-        totals = (degrees + 0.5).cumsum(0, dtype=torch.float64)
+        popular = (degrees.log1p() - degrees.log1p().sum() / linked) * (degrees > 0)
+        totals = degrees.cumsum(0, dtype=torch.float64)
         marks = (torch.arange(_LANDMARKS, device=graph.device) + 0.5) / _LANDMARKS
         landmarks = self.around[torch.searchsorted(totals, marks * totals[-1])].T * _SHARPNESS
         self.crowding = [
@@ -99,7 +101,7 @@ class ContentViews:
         self.nodes = [
             *self.crowding,
             (aligned.norm(dim=1) + 1e-3).log(),
-            white @ (white.T @ popular) / len(z),
+            white @ (white.T @ popular) / linked,
             (self.smooth @ principal).norm(dim=1).clamp(min=0.01).log(),
             (principal * normalize(graph.adjacency @ principal)).sum(1),
         ]

@@ -37,11 +37,12 @@ class StructureViews:
         labels = connected_components(adjacency.to_scipy(), connection="strong")[1]
         self.component = torch.from_numpy(labels).long().to(device)
         self.strength = operator(graph, "gin", loops=False).row_sums()
+        mean_weight = self.strength.sum() / max(adjacency.nnz, 1)
         self.nodes = [
             ("degrees", degrees.log1p()),
             ("degrees", (around[:, 0] * self.inverse).log1p()),
             ("degrees", around[:, 1].log1p()),
-            ("degrees", (self.strength / self.strength.mean().clamp(min=1e-30)).log1p()),
+            ("degrees", (self.strength / mean_weight.clamp(min=1e-30)).log1p()),
             ("clustering", self._clustering()),
             ("components", self.component.bincount()[self.component].float().log()),
         ]
@@ -55,11 +56,13 @@ class StructureViews:
         return Pairs(torch.where(turned, pairs.index.flip(0), pairs.index), pairs.num_nodes)
 
     def _clustering(self) -> Tensor:
-        generator = torch.Generator(self.graph.device).manual_seed(0)
-        starts = torch.arange(self.graph.num_nodes, device=self.graph.device).expand(2, _WEDGES, -1)
-        ends = step(self.graph, starts, generator)
-        closed = self.graph.has_edges(ends.flatten(1)).view(_WEDGES, -1).sum(0)
-        return closed / (ends[0] != ends[1]).sum(0).clamp(min=1)
+        linked = self.degrees.nonzero().squeeze(1)
+        ends = step(
+            self.graph, linked.expand(2, _WEDGES, -1), torch.Generator(linked.device).manual_seed(0)
+        )
+        closed = self.graph.has_edges(ends.flatten(1)).view_as(ends[0]).sum(0)
+        shares = closed / (ends[0] != ends[1]).sum(0).clamp(min=1)
+        return torch.zeros_like(self.degrees).index_put_((linked,), shares.float())
 
     def __call__(self, pairs: Pairs) -> Iterator[View]:
         for group, values in self.nodes:
