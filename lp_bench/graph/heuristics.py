@@ -79,7 +79,9 @@ class WalkSums(Similarity):
         graph = self.graph
         if self.coefficients == [0, 1]:
             # Both ways add the same numbers in the same order, so the choice changes no score.
-            lookups = int(graph.degrees.take(pairs.index).amin(0).sum())
+            lookups = int(
+                torch.minimum(*(graph.degrees.index_select(0, end) for end in pairs.index)).sum()
+            )
             sweep = min(len(pairs), graph.num_nodes) * (self.adjacency.nnz + 30 * graph.num_nodes)
             if _LOOKUP_COST * lookups <= sweep:
                 return (common_neighbours(graph, pairs.index) @ self.weights[:, None]).squeeze(1)

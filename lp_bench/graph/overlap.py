@@ -20,7 +20,8 @@ def _overlap(graph: Graph, pair: Tensor, place: Tensor, v: Tensor) -> tuple[Tens
 def common_neighbours(graph: Graph, pairs: Tensor) -> Csr:
     """[2, P] pairs -> a [P, N] indicator matrix. A pair costs its smaller degree: hubs are cheap."""
     first, second = (graph.degrees.index_select(0, end) for end in pairs)
-    near, far = torch.where(first > second, pairs.flip(0), pairs)
+    shift = (pairs[1] - pairs[0]).mul_(first > second)  # Several times faster than `where`.
+    near, far = pairs[0] + shift, pairs[1] - shift
     sizes, columns = [], []
     for span in spans(torch.minimum(first, second), _LOOKUPS):
         pair, place = graph.adjacency.pattern.entries(near[span])

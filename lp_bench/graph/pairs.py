@@ -90,20 +90,25 @@ class _Dot(torch.autograd.Function):
 
 
 class PairSet:
-    """Pairs prepared for scoring without gradients: each distinct one once, in bounded chunks."""
+    """Pairs prepared for scoring without gradients: lower node first, in bounded chunks.
 
-    def __init__(self, pairs: Tensor, num_nodes: int) -> None:
-        self.keys, self.inverse = pair_keys(pairs, num_nodes).unique(return_inverse=True)
-        self.num_nodes = num_nodes
+    With `distinct`, each pair is scored once however often it occurs.
+    """
+
+    def __init__(self, pairs: Tensor, num_nodes: int, distinct: bool = True) -> None:
+        self.num_nodes, self.inverse = num_nodes, None
+        if distinct:
+            keys, self.inverse = pair_keys(pairs, num_nodes).unique(return_inverse=True)
+            self.index = key_pairs(keys, num_nodes)
+        else:
+            self.index = torch.stack([torch.minimum(*pairs), torch.maximum(*pairs)]).long()
         self._chunks: dict[int, list[Pairs]] = {}
 
     def scores(self, score: Callable[[Pairs], Tensor], chunk_size: int) -> Tensor:
-        if not len(self.keys):
-            return torch.empty(self.inverse.shape, device=self.keys.device)
+        if not self.index.numel():
+            return torch.empty(0, device=self.index.device)
         if chunk_size not in self._chunks:
-            self._chunks[chunk_size] = [
-                Pairs(key_pairs(keys, self.num_nodes), self.num_nodes)
-                for keys in self.keys.split(chunk_size)
-            ]
-        scores = torch.cat([score(chunk) for chunk in self._chunks[chunk_size]])
-        return at_least_single(scores).take(self.inverse)
+            parts = self.index.split(chunk_size, dim=1)
+            self._chunks[chunk_size] = [Pairs(part, self.num_nodes) for part in parts]
+        scores = at_least_single(torch.cat([score(chunk) for chunk in self._chunks[chunk_size]]))
+        return scores if self.inverse is None else scores.take(self.inverse)

@@ -134,7 +134,7 @@ class LinkPredictor(LightningModule):
     @torch.no_grad()
     def score(self, graph: Graph, pairs: Tensor) -> Tensor:
         """[2, P] pairs -> [P] scores, with `graph` as the message graph. Call `eval()` first."""
-        pair_set = PairSet(pairs.to(self.device), graph.num_nodes)
+        pair_set = PairSet(pairs.to(self.device), graph.num_nodes, distinct=False)
         return self.score_set(self.encode(graph.to(self.device)), pair_set)
 
     @torch.no_grad()
