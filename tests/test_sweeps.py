@@ -247,4 +247,7 @@ def test_cut_down_recipes_run(cli):
     by_model = {result.model: result for result in results("sweep").values()}
     assert by_model["sgcn"].valid_score == pytest.approx(sum(by_model["sgcn"].runs[0]["folds"]) / 3)
     assert "llp without" in cli("report", "runs=sweep", "out=report")
+    assert (
+        Path("report/tables.md").read_text(encoding="utf-8").count("| utgcn |") > 2
+    )  # The teacher too.
     assert "Scores" in Path("report/index.html").read_text(encoding="utf-8")

@@ -3,6 +3,7 @@
 import json
 import statistics
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -55,33 +56,51 @@ class Candidate:
 
 def gather(folders: list[Path]) -> tuple[list[Candidate], list[str]]:
     """The candidates under these folders, and a message for each file that could not be read."""
-    merged: dict[str, Candidate] = {}
-    problems = []
+    results, problems = [], []
     for folder in folders:
         require(folder.is_dir(), f"There is no folder {folder}: check runs=.")
         for path in sorted(folder.rglob(RESULT_FILE)):
-            if path.parent.name.startswith(".partial-"):
-                continue
             try:
-                result = Result.read(path.parent)
+                if not path.parent.name.startswith(".partial-"):
+                    results.append(Result.read(path.parent))
             except LPBenchError as error:
                 problems.append(str(error))
-                continue
-            chosen = [
-                result["config"].get(k) for k in ("model", "trainer", "teacher", "label", "folds")
-            ]
-            key = json.dumps(
-                [_graph(result), result["split"], result["protocol"], result["model"], chosen],
-                sort_keys=True,
-            )
-            candidate = merged.setdefault(key, Candidate(result))
-            for run in result["runs"]:
-                first = candidate.runs.setdefault(run["seed"], run)
-                if first["split_hash"] == run["split_hash"]:
-                    first["test"] = run["test"] | first["test"]
-                candidate.folders.setdefault(run["seed"], seed_folder(result.folder, run["seed"]))
+    own = {_cell(result) for result in results}
+    results += [other for result in results for other in _beside(result) if _cell(other) not in own]
+    merged: dict[str, Candidate] = {}
+    for result in results:
+        chosen = [
+            result["config"].get(k) for k in ("model", "trainer", "teacher", "label", "folds")
+        ]
+        candidate = merged.setdefault(
+            _cell(result) + json.dumps(chosen, sort_keys=True), Candidate(result)
+        )
+        for run in result["runs"]:
+            first = candidate.runs.setdefault(run["seed"], run)
+            if first["split_hash"] == run["split_hash"]:
+                first["test"] = run["test"] | first["test"]
+            candidate.folders.setdefault(run["seed"], seed_folder(result.folder, run["seed"]))
     _name_graphs(list(merged.values()))
     return list(merged.values()), problems
+
+
+def _cell(result: Result) -> str:
+    return json.dumps(
+        [_graph(result), result["split"], result["protocol"], result["model"]], sort_keys=True
+    )
+
+
+def _beside(result: Result) -> Iterator[Result]:
+    """The teacher and the baselines that a job measured. They stand in until they have their own."""
+    for name, part in result.get("beside", {}).items():
+        runs = [
+            {"split_hash": own["split_hash"], "seconds": {}} | run
+            for own, run in zip(result["runs"], part["runs"], strict=True)
+        ]
+        config = {"dataset": result["config"]["dataset"], "model": {}}
+        model = Path(result["config"]["teacher"]).name if name == "teacher" else name
+        content = part | {"model": model, "config": config, "runs": runs, "beside": {}}
+        yield Result(result | content, result.folder / "beside")
 
 
 def _graph(result: Result) -> tuple[str, str]:

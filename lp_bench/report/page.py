@@ -18,7 +18,7 @@ div { overflow-x: auto } img { max-width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: 0.25rem 0.7rem; text-align: right; white-space: nowrap; border-bottom: 1px solid #e3e7ec }
 th:first-child { text-align: left } td.best { font-weight: bold; background: #e3f2e7 }
-td.close { background: #f3f9f4 } .problem { color: #a12622 }
+td small { display: block; line-height: 1 } td.close { background: #f3f9f4 } .problem { color: #a12622 }
 """
 
 

@@ -45,7 +45,7 @@ def plots(table: Table, candidates: list[Candidate]) -> Iterator[tuple[str, byte
         if seconds := cell.chosen.seconds:
             axes.errorbar(seconds, 100 * cell.mean, 100 * (cell.std or 0), linestyle="", **look)
             axes.set(xscale="log", xlabel="seconds per seed", ylabel=label)
-            axes.xaxis.set(major_locator=LogLocator(numticks=5), minor_formatter=NullFormatter())
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
             axes.xaxis.set_major_formatter("{x:g}")
         return bool(seconds)
 
