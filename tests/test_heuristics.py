@@ -34,11 +34,11 @@ def large(monkeypatch):
     monkeypatch.setattr(heuristics.SimRank, "EXACT_NODES", 0)
 
 
-@pytest.mark.parametrize("lookup_cost", [0, 10**9])
+@pytest.mark.parametrize("lookups", [True, False])
 @pytest.mark.parametrize("name", NETWORKX)
 @given(graphs)
-def test_neighbour_scores_equal_networkx(monkeypatch, name, lookup_cost, graph):
-    monkeypatch.setattr(heuristics, "_LOOKUP_COST", lookup_cost)
+def test_neighbour_scores_equal_networkx(monkeypatch, name, lookups, graph):
+    monkeypatch.setattr(heuristics.WalkSums, "_lookups_are_cheaper", lambda *_: lookups)
     wanted = [
         value for *_, value in NETWORKX[name](as_networkx(graph), all_pairs(graph).T.tolist())
     ]

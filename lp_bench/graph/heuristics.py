@@ -79,15 +79,17 @@ class WalkSums(Similarity):
         graph = self.graph
         if self.coefficients == [0, 1]:
             # Both ways add the same numbers in the same order, so the choice changes no score.
-            lookups = int(
-                torch.minimum(*(graph.degrees.index_select(0, end) for end in pairs.index)).sum()
-            )
-            sweep = min(len(pairs), graph.num_nodes) * (self.adjacency.nnz + 30 * graph.num_nodes)
-            if _LOOKUP_COST * lookups <= sweep:
+            if self._lookups_are_cheaper(pairs):
                 return (common_neighbours(graph, pairs.index) @ self.weights[:, None]).squeeze(1)
         elif not is_small(graph):
             return self._sparse(pairs.index)
         return from_columns(self.columns, pairs)
+
+    def _lookups_are_cheaper(self, pairs: Pairs) -> bool:
+        degrees, size = self.graph.degrees, self.graph.num_nodes
+        lookups = int(torch.minimum(*(degrees.index_select(0, end) for end in pairs.index)).sum())
+        sweep = min(len(pairs), size) * (self.adjacency.nnz + 30 * size)
+        return lookups <= sweep / _LOOKUP_COST + 4 * len(pairs)  # A sweep also sorts the pairs.
 
     def _sparse(self, pairs: Tensor) -> Tensor:
         onward, adjacency = self.onward.to_scipy(), self.adjacency.to_scipy()

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from lp_bench.graph import Graph, PairSet
 from lp_bench.graph.heuristics import WalkSums
@@ -69,7 +70,9 @@ class Recommender:
         scores = torch.empty(len(nodes), k, device=device)
         targets = torch.empty_like(scores, dtype=torch.int64)
         step = max(_SHORTLISTED_PAIRS // width, rows) if shortlist else rows
-        for start in range(0, len(nodes), step):
+        for start in tqdm(
+            range(0, len(nodes), step), "Ranking", delay=3, leave=False, disable=None
+        ):
             block = nodes[start : start + step].to(device)
             if shortlist:
                 listed = torch.cat(
