@@ -29,5 +29,5 @@ def test_page(page, cli, monkeypatch):
                     assert cli(*words, *["trainer.max_epochs=3"] * training)
                 case ["make", target]:
                     assert re.search(f"^{target}:", (ROOT / "Makefile").read_text(), re.MULTILINE)
-                case _:
+                case [_, *_]:
                     pytest.fail(f"cannot run: {line}")
