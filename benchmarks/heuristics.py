@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from splits import split_of
 from tables import table
-from timing import median_seconds, split_of
+from timing import median_seconds
 
 from lp_bench.graph import Graph
 from lp_bench.models.heuristics import CommonNeighbours

@@ -13,8 +13,9 @@ import warnings
 from collections.abc import Callable
 
 import torch
+from splits import split_of
 from tables import table
-from timing import median_seconds, split_of
+from timing import median_seconds
 from torch import Tensor, nn
 from torch.nn.utils import prune
 

@@ -10,7 +10,6 @@ defaults:
   - search: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
-  - override hydra/help: lp_bench
 
 seed: 0
 runs: 1

@@ -14,8 +14,9 @@ from omegaconf import DictConfig
 from lp_bench.commands import COMMANDS, dispatch
 from lp_bench.errors import LPBenchError
 from lp_bench.runs.config import CONF, explained, implied, make_job, quote_paths
-from lp_bench.runs.memory import fast_imports
 from lp_bench.runs.sweep import run_in_sweep
+from lp_bench.startup import fast_imports
+from lp_bench.usage import usage
 
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
@@ -57,6 +58,8 @@ def main() -> None:
     try:
         if sys.argv[1:2] and sys.argv[1] in COMMANDS:
             dispatch(sys.argv[1], sys.argv[2:])
+        elif {"-h", "--help"} & set(sys.argv):
+            print(usage(for_hydra(sys.argv[1:])))
         else:
             sys.argv[1:] = for_hydra(sys.argv[1:])
             with explained():

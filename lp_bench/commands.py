@@ -10,6 +10,7 @@ from typing import Any
 
 from lp_bench.errors import LPBenchError, choice, require
 from lp_bench.runs.result import Result
+from lp_bench.startup import fast_imports
 
 _SHOWN_ROWS = 30
 
@@ -119,8 +120,9 @@ def evaluate(run: str, scores: str, name: str, out: str) -> None:
     out=DIR          where result.json goes
     """
     base = Result.read(run)
-    from lp_bench.runs.screen import Screen
-    from lp_bench.serving.outside import evaluate_scores
+    with fast_imports():
+        from lp_bench.runs.screen import Screen
+        from lp_bench.serving.outside import evaluate_scores
 
     Screen().end(evaluate_scores(base, scores, name, Path(out).expanduser().absolute()))
 
@@ -160,7 +162,8 @@ def _open(run: str, plugin: str | None, device: str = "cpu") -> Any:
             import_module(plugin)
     except ImportError as error:
         raise LPBenchError(f"Cannot import plugin={plugin} ({error}): check PYTHONPATH.") from error
-    from lp_bench.serving.predictor import load
+    with fast_imports():
+        from lp_bench.serving.predictor import load
 
     return load(run, device)
 

@@ -71,7 +71,9 @@ def test_the_chunked_loss_equals_one_plain_pass(name):
     if name != "mlp":
         model.learn_from(model_for("sgcn", graph))
         model.prepare(graph)
-    terms, z = list(model.terms(Batch(graph))), model.encode(graph)
+    batch = Batch(graph)
+    terms = [model.label_term(batch)] if name == "mlp" else list(model.terms(batch))
+    z = model.encode(graph)
     plain = sum(
         t.weight * t.loss(model.decode(z, Pairs(t.pairs(), 48)).view_as(t.others), t.targets)
         for t in terms

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from lp_bench import LPBenchError
 from lp_bench.graph import Csr, Graph, Pairs
 from lp_bench.graph.graph import normalized
-from lp_bench.graph.indexing import KeySet, stable_order, top_k
+from lp_bench.graph.indexing import KeySet, grouped, spans, top_k
 from lp_bench.graph.overlap import common_neighbours, one_sided_neighbours
 from lp_bench.graph.walks import random_walks
 from lp_bench.nn.layers import Dropout, Linear
@@ -53,10 +53,20 @@ def test_dropout_keeps_the_mean_and_rests_in_evaluation():
     assert drop.eval()(x) is x
 
 
-@pytest.mark.parametrize("length", [100, 40_000])
-def test_order_is_stable(length):
-    keys = torch.randint(50, (length,))
-    assert stable_order(keys).tolist() == np.argsort(keys.numpy(), kind="stable").tolist()
+@given(st.integers(0, 3000), st.integers(1, 60))
+def test_grouping_is_a_stable_sort(length, groups):
+    keys, items, values = torch.randint(groups, (length,)), torch.arange(length), torch.rand(length)
+    starts, order, moved = grouped(keys, groups, items, values)
+    assert order.tolist() == np.argsort(keys.numpy(), kind="stable").tolist()
+    assert torch.equal(moved, values[order])
+    assert starts.tolist() == [int((keys < group).sum()) for group in range(groups + 1)]
+
+
+@given(st.lists(st.integers(0, 40), max_size=50), st.integers(1, 60))
+def test_spans_cover_everything_within_the_budget(costs, budget):
+    runs = [costs[span] for span in spans(torch.tensor(costs, dtype=torch.int32), budget)]
+    assert [cost for run in runs for cost in run] == costs
+    assert all(run and sum(run[1:]) <= budget for run in runs)
 
 
 @pytest.mark.parametrize("universe", [5000, 2**50])

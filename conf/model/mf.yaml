@@ -4,4 +4,4 @@ decoder: dot
 dropout: 0.0
 lr: 0.01
 patience: 100
-batch_size: 2097152
+batch_size: 16777216

@@ -8,4 +8,4 @@ input_dropout: 0.0
 normalize: l2
 lr: 0.01
 patience: 100
-batch_size: 2097152
+batch_size: 16777216

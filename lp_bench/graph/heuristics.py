@@ -15,7 +15,7 @@ from torch import Tensor
 
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.indexing import spans
-from lp_bench.graph.overlap import common_neighbours
+from lp_bench.graph.overlap import common_neighbours, may_overlap
 from lp_bench.graph.pairs import Pairs
 from lp_bench.graph.powers import SPARSE_CELLS, from_columns, is_small, one_hot, reach, sparse_dots
 from lp_bench.graph.propagation import scaled
@@ -76,13 +76,19 @@ class WalkSums(Similarity):
         return total
 
     def pairs(self, pairs: Pairs) -> Tensor:
-        graph = self.graph
         if self.coefficients == [0, 1]:
-            # Both ways add the same numbers in the same order, so the choice changes no score.
-            if self._lookups_are_cheaper(pairs):
-                return (common_neighbours(graph, pairs.index) @ self.weights[:, None]).squeeze(1)
-        elif not is_small(graph):
-            return self._sparse(pairs.index)
+            chosen = may_overlap(self.graph, pairs.index)
+            ends = torch.stack([end.take(chosen) for end in pairs.index])
+            found = self._two_steps(Pairs(ends, pairs.num_nodes))
+            return found.new_zeros(len(pairs)).scatter_(0, chosen, found)
+        if is_small(self.graph):
+            return from_columns(self.columns, pairs)
+        return self._sparse(pairs.index)
+
+    def _two_steps(self, pairs: Pairs) -> Tensor:
+        """Both ways add the same numbers in the same order, so the choice changes no score."""
+        if len(pairs) and self._lookups_are_cheaper(pairs):
+            return (common_neighbours(self.graph, pairs.index) @ self.weights[:, None]).squeeze(1)
         return from_columns(self.columns, pairs)
 
     def _lookups_are_cheaper(self, pairs: Pairs) -> bool:

@@ -1,14 +1,19 @@
 """Sorting, ragged ranges and set membership on integer tensors."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse._sparsetools import coo_tocsr
 from torch import Tensor
 
-# On the CPU, torch radix-sorts integers from this length on; shorter ones are 10x faster in NumPy.
-_RADIX_LENGTH = 32_768
 _GOLDEN = -0x61C8864680B583EB  # 2**64 / phi, as a signed integer
+
+
+def nimble(tensor: Tensor) -> Any:
+    """A CPU tensor as a NumPy view, whose integer arithmetic is several times faster."""
+    return tensor.numpy() if tensor.is_cpu else tensor
 
 
 def ascending(values: Tensor) -> Tensor:
@@ -16,13 +21,21 @@ def ascending(values: Tensor) -> Tensor:
     return torch.from_numpy(np.sort(values.numpy())) if values.is_cpu else values.sort().values
 
 
-def stable_order(keys: Tensor) -> Tensor:
-    """The stable sorting permutation of keys in [0, 2**31)."""
-    if keys.is_cpu and len(keys) < _RADIX_LENGTH:
-        packed = (keys.numpy().astype(np.int64) << 32) | np.arange(len(keys))
-        packed.sort()
-        return torch.from_numpy(packed & 0xFFFFFFFF)
-    return keys.int().sort(stable=True).indices
+def grouped(keys: Tensor, groups: int, items: Tensor, values: Tensor) -> tuple[Tensor, ...]:
+    """Sort stably by `keys`, which must lie in [0, groups).
+
+    Returns the [groups + 1] int32 starts, then the int32 `items` and the `values` in that order.
+    """
+    if not keys.is_cpu:
+        keys, order = keys.int().sort(stable=True)
+        bounds = torch.arange(groups + 1, dtype=torch.int32, device=keys.device)
+        starts = torch.searchsorted(keys, bounds, out_int32=True)
+        return starts, items.int().index_select(0, order), values.index_select(0, order)
+    # SciPy's counting sort is 5x faster than torch's sort. Its public form would merge repeats.
+    given = (keys.int().numpy(), items.int().numpy(), values.numpy())
+    found = (np.empty(groups + 1, np.int32), *(np.empty(len(a), a.dtype) for a in given[1:]))
+    coo_tocsr(groups, 0, len(given[0]), *given, *found)
+    return tuple(map(torch.from_numpy, found))
 
 
 def offsets(sizes: Tensor) -> Tensor:
@@ -43,11 +56,12 @@ def ranges(starts: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
 
 def spans(costs: Tensor, budget: float) -> Iterator[slice]:
     """Cut items into runs that cost at most `budget`, plus the cost of one item."""
-    bins = (costs.cumsum(0, dtype=torch.float64) / budget).long()
+    totals = costs.cpu().numpy().cumsum(dtype=np.float64 if costs.is_floating_point() else np.int64)
     start = 0
-    for size in bins.unique_consecutive(return_counts=True)[1].tolist():
-        yield slice(start, start + size)
-        start += size
+    while start < len(totals):
+        stop = int(totals.searchsorted(totals[start] + totals.dtype.type(budget), "right"))
+        yield slice(start, stop)
+        start = stop
 
 
 def top_k(table: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -60,9 +74,9 @@ def top_k(table: Tensor, k: int) -> tuple[Tensor, Tensor]:
     if size < 4:
         return table.topk(k)
     groups = length // size
-    grouped = table[:, : groups * size].unflatten(1, (size, groups))
+    cube = table[:, : groups * size].unflatten(1, (size, groups))
     # Reducing in the table's own memory order is what vectorises.
-    maxima = grouped.amax(1) if table.is_contiguous() else grouped.permute(1, 2, 0).amax(0).T
+    maxima = cube.amax(1) if table.is_contiguous() else cube.permute(1, 2, 0).amax(0).T
     chosen = maxima.topk(k, sorted=False).indices
     members = chosen[:, :, None] + groups * torch.arange(size, device=table.device)
     rest = torch.arange(groups * size, length, device=table.device).expand(rows, -1)
@@ -72,29 +86,33 @@ def top_k(table: Tensor, k: int) -> tuple[Tensor, Tensor]:
 
 
 class KeySet:
-    """Exact membership in a set of keys from [0, universe), in memory linear in the set.
+    """Exact membership in a set of distinct keys from [0, universe), in memory linear in the set.
 
-    A table of flags answers most queries with one lookup. Where the universe does not fit in the
-    table it is hashed, and a binary search confirms the few queries that pass.
+    A small universe gets a bit for each key. A large one is hashed into a table of flags, and a
+    binary search confirms the few queries that pass.
     """
 
     def __init__(self, sorted_keys: Tensor, universe: int) -> None:
         self.keys = sorted_keys
         self.bits = min(max(16 * len(sorted_keys), 2**16).bit_length(), 29)
-        self.exact = universe <= 2**self.bits
-        self.table = sorted_keys.new_zeros(min(universe, 2**self.bits), dtype=torch.bool)
-        self.table[self._slots(sorted_keys)] = True
+        self.exact = universe <= 2 ** max(self.bits + 4, 24)
+        if self.exact:
+            self.table = sorted_keys.new_zeros(universe // 8 + 1, dtype=torch.uint8)
+            self.table.index_add_(0, sorted_keys >> 3, (1 << (sorted_keys & 7)).byte())
+        else:
+            self.table = sorted_keys.new_zeros(2**self.bits, dtype=torch.bool)
+            self.table[self._slots(sorted_keys)] = True
 
     def _slots(self, keys: Tensor) -> Tensor:
-        if self.exact:
-            return keys
         return (keys * _GOLDEN).bitwise_right_shift_(64 - self.bits).bitwise_and_(2**self.bits - 1)
 
     def contains(self, keys: Tensor) -> Tensor:
+        if self.exact:
+            flags = self.table.take(keys >> 3).bitwise_right_shift_(keys.byte().bitwise_and_(7))
+            return flags.bitwise_and_(1).view(torch.bool)
         found = self.table.take(self._slots(keys))
-        if not self.exact:
-            likely = found.nonzero().squeeze(1)
-            wanted = keys.take(likely)
-            place = torch.searchsorted(self.keys, wanted).clamp_(max=len(self.keys) - 1)
-            found[likely] = self.keys.take(place) == wanted
+        likely = found.nonzero().squeeze(1)
+        wanted = keys.take(likely)
+        place = torch.searchsorted(self.keys, wanted).clamp_(max=len(self.keys) - 1)
+        found[likely] = self.keys.take(place) == wanted
         return found

@@ -5,7 +5,9 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph.indexing import ascending
+from lp_bench.graph.indexing import ascending, nimble, offsets
+
+_RUNS_PER_EDGE = 8
 
 
 class NonEdges:
@@ -28,15 +30,30 @@ class NonEdges:
             total, taken = left * (num_nodes - left), (v - left) * left + u
         self.size = total - len(taken)
         self._free_before = ascending(taken) - torch.arange(len(taken), device=edges.device)
+        # Most runs of 2**shift numbers hold no edge, so a table answers for them without a search.
+        self._shift = (total // (_RUNS_PER_EDGE * len(taken) + 1)).bit_length()
+        runs = (self.size >> self._shift) + 1
+        self._edges_before = offsets(
+            torch.bincount(self._free_before >> self._shift, minlength=runs)
+        )
 
     def at(self, numbers: Tensor) -> Tensor:
         """[P] numbers below `size` -> [2, P] pairs. Sorted numbers are found fastest."""
-        place = numbers + torch.searchsorted(self._free_before, numbers, right=True)
-        width = self.left or self.num_nodes
+        free, table = nimble(numbers), nimble(self._edges_before)
+        run = free >> self._shift
+        skipped = table.take(run)
+        unsure = skipped != table.take(run + 1)
+        found = torch.searchsorted(
+            self._free_before, torch.as_tensor(free[unsure]), right=True, out_int32=True
+        )
+        skipped[unsure] = nimble(found)
+        place, width = free + skipped, self.left or self.num_nodes
         step = place // width
         u = place - step * width
-        v = step + width if self.left else (u + step + 1) % width
-        return torch.stack([u, v])
+        v = step + width if self.left else u + step + 1
+        if not self.left:
+            v -= (v >= width) * width
+        return torch.stack([torch.as_tensor(u), torch.as_tensor(v)])
 
     def sample(self, count: int) -> Tensor:
         """Draw with replacement from torch's generator, as training does."""

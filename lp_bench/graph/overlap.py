@@ -1,5 +1,7 @@
 """Where the neighbourhoods of two nodes overlap."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
@@ -7,7 +9,7 @@ from lp_bench.graph.graph import Graph
 from lp_bench.graph.indexing import offsets, ranges, spans
 from lp_bench.graph.sparse import Csr, Pattern
 
-_LOOKUPS = 2**19  # Per pass, so that the index arrays stay in cache.
+_PAIRS, _LOOKUPS = 2**17, 2**19  # Per pass, so that the index arrays stay in cache.
 
 
 def _overlap(graph: Graph, pair: Tensor, place: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
@@ -17,17 +19,39 @@ def _overlap(graph: Graph, pair: Tensor, place: Tensor, v: Tensor) -> tuple[Tens
     return w, graph.arcs.contains(keys)
 
 
+def _signatures(graph: Graph) -> Tensor:
+    """[N] words of 64 bits, where each neighbour sets the bit that its number chooses."""
+    pattern = graph.adjacency.pattern
+    flags = torch.zeros(graph.num_nodes, 64, dtype=torch.uint8, device=graph.device)
+    flags[pattern.row, pattern.col & 63] = 1
+    return (flags.view(torch.int64) << torch.arange(8, device=graph.device)).sum(1)
+
+
+def may_overlap(graph: Graph, pairs: Tensor) -> Tensor:
+    """The places of those pairs that may have a common neighbour. On sparse graphs, few remain."""
+    words = graph.memo("signatures", lambda: _signatures(graph))
+    shared = [words.take(u).bitwise_and_(words.take(v)).bool() for u, v in pairs.split(_PAIRS, 1)]
+    return torch.cat(shared).nonzero().squeeze(1)
+
+
+def _passes(graph: Graph, pairs: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Runs of pairs, as the ends with the smaller degree and the other ends."""
+    for u, v in pairs.split(_PAIRS, dim=1):
+        first, second = graph.degrees.index_select(0, u), graph.degrees.index_select(0, v)
+        shift = (v - u).mul_(first > second)  # Several times faster than `where`.
+        near, far = u + shift, v - shift
+        for span in spans(torch.minimum(first, second), _LOOKUPS):
+            yield near[span], far[span]
+
+
 def common_neighbours(graph: Graph, pairs: Tensor) -> Csr:
     """[2, P] pairs -> a [P, N] indicator matrix. A pair costs its smaller degree: hubs are cheap."""
-    first, second = (graph.degrees.index_select(0, end) for end in pairs)
-    shift = (pairs[1] - pairs[0]).mul_(first > second)  # Several times faster than `where`.
-    near, far = pairs[0] + shift, pairs[1] - shift
     sizes, columns = [], []
-    for span in spans(torch.minimum(first, second), _LOOKUPS):
-        pair, place = graph.adjacency.pattern.entries(near[span])
-        w, shared = _overlap(graph, pair, place, far[span])
+    for near, far in _passes(graph, pairs):
+        pair, place = graph.adjacency.pattern.entries(near)
+        w, shared = _overlap(graph, pair, place, far)
         found = shared.nonzero().squeeze(1)
-        sizes.append(torch.bincount(pair.index_select(0, found), minlength=span.stop - span.start))
+        sizes.append(torch.bincount(pair.index_select(0, found), minlength=len(near)))
         columns.append(w.index_select(0, found))
     col = torch.cat(columns)
     pattern = Pattern(offsets(torch.cat(sizes)), col, (pairs.shape[1], graph.num_nodes))

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.indexing import ascending
-from lp_bench.graph.sparse import Pattern, at_least_single
+from lp_bench.graph.sparse import Csr, Pattern, at_least_single
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled")
@@ -45,13 +45,15 @@ class Pairs:
 
     def dot(self, z: Tensor) -> Tensor:
         """[N, D] -> [P] inner products <z_u, z_v>."""
-        return _Dot.apply(at_least_single(z), self)
+        z = at_least_single(z)
+        return _Dot.apply(z, self) if torch.is_grad_enabled() else self.cross(z, z)
 
     def cross(self, first: Tensor, second: Tensor) -> Tensor:
         """Two [N, D] matrices -> [P] inner products <first_u, second_v>, without gradients."""
+        first, second = first.detach(), second.detach()
         if len(self) > self.num_nodes**2:  # More entries than a sparse matrix may hold.
             return (first[self.u] * second[self.v]).sum(1)
-        pattern, order = self.one_way
+        pattern, order = self._by_first
         zeros = first.new_zeros(len(self))
         mask = torch.sparse_csr_tensor(
             pattern.ptr, pattern.col, zeros, pattern.shape, check_invariants=False
@@ -64,13 +66,8 @@ class Pairs:
         return z.index_select(0, self.u) * z.index_select(0, self.v)
 
     @cached_property
-    def one_way(self) -> tuple[Pattern, Tensor]:
+    def _by_first(self) -> tuple[Pattern, Tensor]:
         return Pattern.of(self.u, self.v, (self.num_nodes, self.num_nodes))
-
-    @cached_property
-    def both_ways(self) -> tuple[Pattern, Tensor]:
-        ends = self.index.int()
-        return Pattern.of(ends.flatten(), ends.flip(0).flatten(), (self.num_nodes, self.num_nodes))
 
 
 class _Dot(torch.autograd.Function):
@@ -80,13 +77,15 @@ class _Dot(torch.autograd.Function):
     def forward(ctx: Any, z: Tensor, pairs: Pairs) -> Tensor:
         ctx.pairs = pairs
         ctx.save_for_backward(z)
-        return pairs.cross(z.detach(), z.detach())
+        return pairs.cross(z, z)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        pattern, order = ctx.pairs.both_ways
-        values = torch.cat([grad, grad]).index_select(0, order)
-        return pattern.multiply(values, ctx.saved_tensors[0]), None
+        (z,), ends = ctx.saved_tensors, ctx.pairs.index.int()
+        shape = (z.shape[0], z.shape[0])
+        return Csr.of(
+            ends.flatten(), ends.flip(0).flatten(), torch.cat([grad, grad]), shape
+        ) @ z, None
 
 
 class PairSet:
@@ -101,7 +100,9 @@ class PairSet:
             keys, self.inverse = pair_keys(pairs, num_nodes).unique(return_inverse=True)
             self.index = key_pairs(keys, num_nodes)
         else:
-            self.index = torch.stack([torch.minimum(*pairs), torch.maximum(*pairs)]).long()
+            self.index, (u, v) = pairs.new_empty(pairs.shape, dtype=torch.int64), pairs.long()
+            torch.minimum(u, v, out=self.index[0])
+            torch.maximum(u, v, out=self.index[1])
         self._chunks: dict[int, list[Pairs]] = {}
 
     def scores(self, score: Callable[[Pairs], Tensor], chunk_size: int) -> Tensor:

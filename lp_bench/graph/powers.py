@@ -14,10 +14,10 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Features, Graph
-from lp_bench.graph.indexing import spans, stable_order
+from lp_bench.graph.indexing import spans
 from lp_bench.graph.pairs import Pairs
 from lp_bench.graph.propagation import propagate
-from lp_bench.graph.sparse import Csr
+from lp_bench.graph.sparse import Csr, Pattern
 
 DENSE_WORK = 3e10  # Multiply-adds per sweep over the graph up to which dense blocks are used.
 BLOCK_CELLS = 2**21
@@ -42,9 +42,10 @@ def one_hot(nodes: Tensor, num_nodes: int) -> Tensor:
 def by_source(pairs: Pairs) -> Iterator[tuple[Tensor, Tensor, tuple[Tensor, Tensor]]]:
     """Blocks of first nodes, each with its pairs and their places in an [N, B] block of columns."""
     sources, place = pairs.u.unique(return_inverse=True)
-    order, width = stable_order(place), block_width(pairs.num_nodes)
-    sizes = torch.bincount(place // width).tolist()
-    for block, chosen in zip(sources.split(width), order.split(sizes), strict=True):
+    width = block_width(pairs.num_nodes)
+    blocks = sources.split(width)
+    pattern, order = Pattern.of(place // width, place, (len(blocks), len(sources)))
+    for block, chosen in zip(blocks, order.split(pattern.sizes.tolist()), strict=True):
         yield block, chosen, (pairs.v[chosen], place[chosen] % width)
 
 

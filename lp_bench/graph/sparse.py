@@ -14,7 +14,7 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from lp_bench.graph.indexing import offsets, ranges, stable_order
+from lp_bench.graph.indexing import grouped, offsets, ranges
 
 _CACHED_ROWS = 1024  # Rows of a dense operand that stay in a core's cache.
 
@@ -35,9 +35,9 @@ class Pattern:
     @classmethod
     def of(cls, row: Tensor, col: Tensor, shape: tuple[int, int]) -> tuple[Pattern, Tensor]:
         """The pattern of these entries, and the order in which it holds them."""
-        order = stable_order(row)
-        ptr = offsets(torch.bincount(row, minlength=shape[0]))
-        return cls(ptr, col.int().index_select(0, order), shape), order
+        places = torch.arange(row.shape[0], dtype=torch.int32, device=row.device)
+        ptr, col, order = grouped(row, shape[0], col, places)
+        return cls(ptr, col, shape), order
 
     @cached_property
     def sizes(self) -> Tensor:
@@ -84,8 +84,8 @@ class Csr:
 
     @classmethod
     def of(cls, row: Tensor, col: Tensor, values: Tensor, shape: tuple[int, int]) -> Csr:
-        pattern, order = Pattern.of(row, col, shape)
-        return cls(pattern, values.index_select(0, order))
+        ptr, col, values = grouped(row, shape[0], col, values)
+        return cls(Pattern(ptr, col, shape), values)
 
     @classmethod
     def identity(cls, size: int, device: torch.device) -> Csr:

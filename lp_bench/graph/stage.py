@@ -11,6 +11,7 @@ from lp_bench.graph.pairs import PairSet
 Selector = Tensor | slice
 Groups = dict[str, tuple[Selector, Selector]]
 EVERYTHING = slice(None)
+BATCH_SIZE = 2**24  # Edges. A step propagates over the whole graph, so few steps are fastest.
 
 
 class Arrivals(NamedTuple):

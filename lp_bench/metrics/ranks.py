@@ -1,5 +1,6 @@
 """Raw scores are ranked once, over a whole stage. Every metric is a function of those ranks."""
 
+import math
 import re
 from functools import cached_property
 
@@ -26,7 +27,7 @@ def is_defined(name: str, negatives: int) -> bool:
 
 def check_finite(scores: Tensor) -> None:
     require(
-        scores.numel() == 0 or all(bound.isfinite() for bound in scores.aminmax()),
+        scores.numel() == 0 or all(map(math.isfinite, scores.aminmax())),
         "The model diverged: its scores are not finite. "
         "Use a lower lr, fewer layers or normalize=l2.",
     )

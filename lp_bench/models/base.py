@@ -7,10 +7,10 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
 
-from lp_bench.errors import choice, count, number
+from lp_bench.errors import choice, count, number, require
 from lp_bench.graph import Batch, Features, Graph, Pairs, PairSet, Shape, Stage
 from lp_bench.graph.graph import NORMS
-from lp_bench.graph.stage import Arrivals
+from lp_bench.graph.stage import BATCH_SIZE, Arrivals
 from lp_bench.metrics import Ranks, check_metric
 from lp_bench.nn.losses import label_loss
 
@@ -62,7 +62,7 @@ class LinkPredictor(LightningModule):
         *,
         lr: float = 0.01,
         normalize: str = "l2",
-        batch_size: int = 2**21,
+        batch_size: int = BATCH_SIZE,
         patience: int = 100,
         epochs: int = 10_000,
         monitor: str = "auc",
@@ -78,6 +78,13 @@ class LinkPredictor(LightningModule):
         self.monitor = check_metric("model.monitor", monitor)
         self.clip = None if clip is None else number("model.clip", clip)
         self._ahead: tuple[Graph, Any] | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Lightning sets the first over 50 times a step, and torch's checks would take 0.1 ms.
+        if name in ("_current_fx_name", "_ahead"):
+            self.__dict__[name] = value
+        else:
+            super().__setattr__(name, value)
 
     def encode(self, graph: Graph) -> Any:
         raise NotImplementedError
@@ -134,6 +141,10 @@ class LinkPredictor(LightningModule):
     @torch.no_grad()
     def score(self, graph: Graph, pairs: Tensor) -> Tensor:
         """[2, P] pairs -> [P] scores, with `graph` as the message graph. Call `eval()` first."""
+        require(
+            not pairs.numel() or 0 <= pairs.min() <= pairs.max() < graph.num_nodes,
+            f"The pairs must hold node numbers from 0 to {graph.num_nodes - 1}.",
+        )
         pair_set = PairSet(pairs.to(self.device), graph.num_nodes, distinct=False)
         return self.score_set(self.encode(graph.to(self.device)), pair_set)
 

@@ -1,6 +1,5 @@
 """The base of models that give each node a vector and score a pair from its two vectors."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -52,8 +51,7 @@ class EmbeddingModel(LinkPredictor):
         labels[: len(pairs) // 2] = 1
         return Term(pairs.u, pairs.v[:, None], labels, binary_cross_entropy_with_logits)
 
-    def terms(self, batch: Batch) -> Iterator[Term]:
-        yield self.label_term(batch)
-
     def loss(self, batch: Batch) -> Tensor:
-        return self.decoder.loss(self.training_encoding(batch.graph), self.terms(batch))
+        if isinstance(self.decoder, DotDecoder):
+            return super().loss(batch)
+        return self.decoder.loss(self.training_encoding(batch.graph), [self.label_term(batch)])

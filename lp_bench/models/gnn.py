@@ -37,7 +37,9 @@ class GNN(EmbeddingModel):
         ]
         self.layers = nn.ModuleList([first, *rest])
         activate = ACTIVATIONS[choice("model.activation", activation, ACTIVATIONS)]
-        self.between = nn.Sequential(activate(), Dropout(self.dropout))
+        # In place, ELU's gradient needs no exponential. Other layers still need their output.
+        in_place = layer in LAYERS and layer != "gin"
+        self.between = nn.Sequential(activate(inplace=in_place), Dropout(self.dropout))
         self.linear = Linear(self.hidden, self.hidden) if flag("model.linear", linear) else None
         self.repeatable = layer in LAYERS and not self.has_dropout
 

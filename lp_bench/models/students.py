@@ -94,6 +94,12 @@ class Student(MLP):
             self.prepare(graph)
         return self._teaching
 
+    def terms(self, batch: Batch) -> Iterator[Term]:
+        yield self.label_term(batch)
+
+    def loss(self, batch: Batch) -> Tensor:
+        return self.decoder.loss(self.training_encoding(batch.graph), self.terms(batch))
+
 
 class LogitKD(Student):
     """The label loss + `weight` x the mean of (ŷ - y)² over the training pairs."""

@@ -26,7 +26,9 @@ class Propagation(nn.Module):
         matrix = operator(graph, self.kind, self.loops)
         if (ready := precomputed(graph, matrix, x, self.steps)) is not None:
             return self.linear(ready)
-        return self.linear.shift(propagate(matrix, self.linear.product(x), self.steps))
+        one_hot = self.steps and graph.features is None and graph.is_input(x)
+        start = self.linear.weight if one_hot else self.linear.product(x)
+        return self.linear.shift(propagate(matrix, start, self.steps))
 
 
 class GIN(nn.Module):

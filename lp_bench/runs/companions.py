@@ -10,7 +10,7 @@ from lp_bench.models import LinkPredictor
 from lp_bench.models.saving import load_model, pack, unpack
 from lp_bench.models.students import Student
 from lp_bench.runs.building import arguments, build_model
-from lp_bench.runs.config import Job, model_names, model_settings
+from lp_bench.runs.config import Job, model_settings, options
 from lp_bench.runs.fitting import fit, monitor_of, seeded
 from lp_bench.runs.result import MODEL_FILE, Result, seed_folder
 from lp_bench.runs.screen import Screen
@@ -62,7 +62,7 @@ def fitted(
 
 def teacher_source(job: Job) -> Job | Result:
     """`teacher=` is a model's name or, failing that, a run folder."""
-    teacher, names = str(job.config["teacher"]), model_names(job)
+    teacher, names = str(job.config["teacher"]), options("model", job.config_dirs)
     if teacher in names:
         return companion_job(job, teacher)
     if Path(teacher).expanduser().is_dir():

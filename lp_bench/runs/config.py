@@ -21,7 +21,7 @@ from lp_bench.errors import LPBenchError, choice, count, require, unknown
 # A wheel holds conf/ inside the package. A checkout has it alongside, and that copy is the live one.
 _PACKAGE = Path(__file__).parents[1]
 CONF = (
-    _PACKAGE.parent if (_PACKAGE.parent / "conf/hydra/help/lp_bench.yaml").exists() else _PACKAGE
+    _PACKAGE.parent if (_PACKAGE.parent / "conf/model/sgcn.yaml").exists() else _PACKAGE
 ) / "conf"
 
 AXES = ("dataset", "split", "model")
@@ -117,18 +117,23 @@ def compose(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> DictCo
 def job_and_folder(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> tuple[Job, Path]:
     composed = compose([*implied(overrides), *overrides], config_dirs)
     with explained():
-        settings = OmegaConf.masked_copy(composed, [str(k) for k in composed if k != "hydra"])
-        return make_job(settings, composed.hydra.runtime), Path(composed.hydra.run.dir).absolute()
+        job = make_job(without_hydra(composed), composed.hydra.runtime)
+        return job, Path(composed.hydra.run.dir).absolute()
 
 
-def model_names(job: Job) -> list[str]:
-    folders = [Path(folder) / "model" for folder in (str(CONF), *job.config_dirs)]
+def without_hydra(composed: DictConfig) -> DictConfig:
+    return OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+
+
+def options(group: str, config_dirs: Sequence[str]) -> list[str]:
+    """The names that `group=` accepts."""
+    folders = [Path(folder) / group for folder in (str(CONF), *config_dirs)]
     return sorted({path.stem for folder in folders for path in folder.glob("*.yaml")})
 
 
 def model_settings(job: Job, name: str) -> dict[str, Any]:
     """The settings that the model `name` has on the job's dataset and split."""
-    choice("model", name, model_names(job))
+    choice("model", name, options("model", job.config_dirs))
     words = [f"model={name}", f"split={job.names['split']}"]
     tuned = job.tuned != "none"
     words.append(f"tuned={name}/{job.names['dataset']}" if tuned else "tuned=none")

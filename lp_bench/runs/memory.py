@@ -1,9 +1,7 @@
-"""The process's memory: the allocator, the collector, and running out."""
+"""The process's memory: the allocator, and running out."""
 
 import ctypes
-import gc
 import platform
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -23,20 +21,6 @@ def reuse_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**26)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**28)
-
-
-@contextmanager
-def fast_imports() -> Iterator[None]:
-    """Collecting garbage adds a fifth to the time that torch and Lightning take to import."""
-    first = "torch" not in sys.modules
-    if first:
-        gc.disable()
-    try:
-        yield
-    finally:
-        if first:
-            gc.freeze()
-            gc.enable()
 
 
 def check_fit(settings: dict[str, Any], num_nodes: int, width: int) -> None:

@@ -13,8 +13,8 @@ from hydra.experimental.callback import Callback
 from lp_bench.errors import LPBenchError
 from lp_bench.runs.config import Job
 from lp_bench.runs.identity import job_key, settings_key
-from lp_bench.runs.memory import fast_imports
 from lp_bench.runs.result import MODEL_FILE, Result, seed_folder
+from lp_bench.startup import fast_imports
 
 ERROR_FILE = "error.txt"
 _LOCKS, _FAILURES = ".locks", ".failures"

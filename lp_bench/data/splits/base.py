@@ -14,7 +14,7 @@ from lp_bench.data.dataset import Dataset
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Batch, Graph, Stage
 from lp_bench.graph.pairs import pair_keys
-from lp_bench.graph.stage import Arrivals
+from lp_bench.graph.stage import BATCH_SIZE, Arrivals
 from lp_bench.storage import digest
 
 
@@ -101,7 +101,7 @@ class Split(LightningDataModule):
         return valid.graph, test.graph.with_edges(torch.cat([test.graph.edges, held_out], dim=1))
 
     def train_dataloader(self) -> EdgeBatches:
-        return EdgeBatches(self.stages.train, 2**21)
+        return EdgeBatches(self.stages.train, BATCH_SIZE)
 
     def val_dataloader(self) -> DataLoader:
         return _whole(self.stages.valid)

@@ -1,0 +1,3 @@
+_target_: graphs.generated
+# As many edges, nodes and features as ogbl-collab.
+links: 1200000

@@ -1,0 +1,3 @@
+_target_: graphs.generated
+links: 100000
+tail: 10

@@ -1,0 +1,3 @@
+_target_: graphs.generated
+links: 40000
+features: 0

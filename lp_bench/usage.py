@@ -1,0 +1,41 @@
+"""What --help prints. Hydra's own help takes a second, and lists every file in conf/tuned."""
+
+import argparse
+import textwrap
+
+from omegaconf import OmegaConf
+
+from lp_bench.commands import COMMANDS
+from lp_bench.runs.config import compose, options, without_hydra
+
+_GROUPS = ("dataset", "split", "model", "logger", "experiment", "search")
+_TEXT = """\
+lp_bench trains and evaluates link predictors, and recommends new links.
+
+  python -m lp_bench model=sgcn dataset=pubmed
+  python -m lp_bench model=llp dataset=cora split=cold_start runs=5
+  python -m lp_bench -m dataset=cora,pubmed model=gcn,sgcn,utgcn layers=1,2
+  python -m lp_bench dataset.edges=edges.csv dataset.features=nodes.csv
+
+Commands, each with its own --help: {commands}
+
+Choices
+{choices}
+
+Settings, changed with KEY=VALUE. Add a choice, as in model=llp --help, to see its settings.
+{settings}
+--config-dir DIR adds your own models and datasets. --hydra-help lists Hydra's flags."""
+
+
+def usage(words: list[str]) -> str:
+    """The help for the choices among the command line's `words`."""
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--config-dir", "-cd", action="append", default=[])
+    flags, rest = parser.parse_known_args(words)
+    config = compose([word for word in rest if "=" in word and word[0] != "-"], flags.config_dir)
+    choices = (f"{group}: {', '.join(options(group, flags.config_dir))}" for group in _GROUPS)
+    return _TEXT.format(
+        commands=", ".join(COMMANDS),
+        choices="\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in choices),
+        settings=OmegaConf.to_yaml(without_hydra(config)),
+    )
