@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import platformdirs
 import safetensors
 import safetensors.torch
+import torch
 from filelock import FileLock
 from torch import Tensor
 
@@ -27,9 +29,18 @@ def check_format(path: Path, found: object) -> None:
     )
 
 
+def _checksum(tensors: Tensors, header: str) -> str:
+    """safetensors notices a file that is cut short, but not one whose content has changed."""
+    value = zlib.crc32(header.encode())
+    for name in sorted(tensors):
+        value = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, value)
+    return f"{value:08x}"
+
+
 def save_tensors(path: Path, tensors: Tensors, header: dict[str, Any] | None = None) -> None:
     packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    metadata = {"lp_bench": json.dumps({"format": FORMAT, **(header or {})})}
+    text = json.dumps({"format": FORMAT, **(header or {})})
+    metadata = {"lp_bench": text, "crc32": _checksum(packed, text)}
     with atomic(path) as scratch:
         scratch.write_bytes(safetensors.torch.save(packed, metadata))
 
@@ -37,10 +48,14 @@ def save_tensors(path: Path, tensors: Tensors, header: dict[str, Any] | None = N
 def load_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
     try:
         with safetensors.safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})["lp_bench"])
+            metadata = file.metadata() or {}
+            header = json.loads(metadata["lp_bench"])
             check_format(path, header.get("format"))
             # Cloned, since the tensors would otherwise change with the mapped file.
-            return {name: file.get_tensor(name).clone() for name in file.keys()}, header  # noqa: SIM118
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        if metadata["crc32"] != _checksum(tensors, metadata["lp_bench"]):
+            raise ValueError("the checksum differs")
+        return tensors, header
     except (OSError, safetensors.SafetensorError, KeyError, ValueError) as error:
         raise LPBenchError(f"{path} is missing or damaged: restore it or train again.") from error
 

@@ -233,3 +233,28 @@ def test_a_model_file_cannot_make_code_run():
     save_tensors(path, tensors, header | {"format": 99})
     with pytest.raises(LPBenchError, match="upgrade lp_bench"):
         lp_bench.load_model(path)
+
+
+def test_a_changed_byte_is_noticed_in_a_model_and_mended_in_the_cache(tmp_path):
+    def damage(path):
+        content = bytearray(path.read_bytes())
+        content[-5] ^= 1
+        path.write_bytes(content)
+
+    first = lp_bench.train("ra", as_pyg(communities()), split="heart")
+    [entry] = (tmp_path / "cache/heart").iterdir()
+    whole = load_tensors(entry)[0]
+    damage(entry)
+    assert lp_bench.train("ra", as_pyg(communities()), split="heart").summary == first.summary
+    assert all(torch.equal(whole[name], part) for name, part in load_tensors(entry)[0].items())
+    damage(first.graph_path)
+    with pytest.raises(LPBenchError, match="damaged"):
+        lp_bench.load(first)
+
+
+def test_pairs_outside_the_graph_are_refused():
+    graph = communities()
+    model = lp_bench.load_model(lp_bench.train("utgcn", as_pyg(graph)).model_path)
+    for node in (-1, graph.num_nodes):
+        with pytest.raises(LPBenchError, match="node numbers"):
+            model.score(graph, torch.tensor([[0], [node]]))

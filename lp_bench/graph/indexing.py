@@ -33,6 +33,8 @@ def grouped(keys: Tensor, groups: int, items: Tensor, values: Tensor) -> tuple[T
         return starts, items.int().index_select(0, order), values.index_select(0, order)
     # SciPy's counting sort is 5x faster than torch's sort. Its public form would merge repeats.
     given = (keys.int().numpy(), items.int().numpy(), values.numpy())
+    if len(given[0]) and given[0].view(np.uint32).max() >= groups:  # It checks no bounds itself.
+        raise IndexError(f"An index is outside [0, {groups}).")
     found = (np.empty(groups + 1, np.int32), *(np.empty(len(a), a.dtype) for a in given[1:]))
     coo_tocsr(groups, 0, len(given[0]), *given, *found)
     return tuple(map(torch.from_numpy, found))
