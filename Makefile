@@ -2,7 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
-RECIPES ?= $(basename $(notdir $(wildcard conf/experiment/*.yaml)))
+# table4 and figure3 have the jobs of table1.
+RECIPES ?= $(filter-out table4 figure3,$(basename $(notdir $(wildcard conf/experiment/*.yaml))))
 RESULTS ?= outputs/reproduce
 
 .PHONY: run setup test lint bench gpu reproduce
@@ -34,7 +35,8 @@ gpu: $(READY)
 	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('No CUDA device.')"
 	$(BIN)/pytest tests/test_contract.py
 	$(BIN)/python benchmarks/epochs.py
-	$(BIN)/python benchmarks/scaling.py 30000000
+	$(BIN)/python benchmarks/epochs.py collab_size
+	PYTHONPATH=benchmarks $(BIN)/python -m lp_bench --config-dir benchmarks/conf model=gcn dataset=ppa_size trainer.max_epochs=5
 
 # Resumable. Narrow it with RECIPES="table2 figure2" and ARGS="runs=2 hydra/launcher=joblib".
 reproduce: $(READY)

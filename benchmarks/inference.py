@@ -21,8 +21,8 @@ from torch.nn.utils import prune
 
 import lp_bench
 from lp_bench.graph import Csr, Graph
-from lp_bench.graph.indexing import offsets, ranges
-from lp_bench.graph.sparse import Pattern
+from lp_bench.graph.kernels.indexing import offsets, ranges
+from lp_bench.graph.kernels.sparse import Pattern
 from lp_bench.metrics import Ranks
 from lp_bench.nn.layers import Linear
 

@@ -38,9 +38,10 @@ def cell(cost: Cost) -> str:
 
 def job(model: str, settings: str, folder: Path) -> Cost:
     """`fusion` keeps its own fixed schedule. A teacher or negatives may not come from a cache."""
-    length = "" if model == "fusion" else f"trainer.max_epochs={EPOCHS}"
     with tempfile.TemporaryDirectory() as cache:
-        return lp_bench(f"{settings} model={model} {length}", folder, Path(cache))
+        return lp_bench(
+            f"{settings} model={model} trainer.max_epochs={EPOCHS}", folder, Path(cache)
+        )
 
 
 def by_split(model: str, folder: Path) -> Iterator[Cost]:
@@ -67,8 +68,7 @@ def large(model: str, folder: Path) -> Iterator[Cost]:
 
 def by_interface(model: str, folder: Path) -> Iterator[Cost]:
     yield job(model, "dataset=pubmed hydra.run.dir=run", folder)
-    length = {} if model == "fusion" else {"max_epochs": EPOCHS}
-    code = f"import lp_bench; lp_bench.train({model!r}, 'pubmed', trainer={length})"
+    code = f"import lp_bench; lp_bench.train({model!r}, 'pubmed', trainer__max_epochs={EPOCHS})"
     yield python("-c", code, folder=folder, cache=folder / "cache")
     yield job(model, "-m dataset=pubmed seed=range(4) hydra.sweep.dir=sweep", folder)
     yield lp_bench("predict run=run out=top.csv", folder)

@@ -11,7 +11,7 @@ import numpy as np
 from lp_bench.data.splits import Split
 from lp_bench.graph import Csr
 from lp_bench.runs.building import build_dataset, build_split
-from lp_bench.runs.config import job_and_folder
+from lp_bench.runs.settings.config import job_and_folder
 
 
 def split_of(*overrides: str) -> Split:

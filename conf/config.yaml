@@ -67,4 +67,4 @@ hydra:
     subdir: ""
   callbacks:
     summary:
-      _target_: lp_bench.runs.sweep.SweepSummary
+      _target_: lp_bench.runs.sweeps.sweep.SweepSummary

@@ -12,9 +12,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from lp_bench.commands import COMMANDS, dispatch
-from lp_bench.errors import LPBenchError
-from lp_bench.runs.config import CONF, explained, implied, make_job, quote_paths
-from lp_bench.runs.sweep import run_in_sweep
+from lp_bench.errors import LPBenchError, explanation
+from lp_bench.runs.settings.config import CONF, make_job
+from lp_bench.runs.settings.overrides import explained, implied, quote_paths
+from lp_bench.runs.sweeps.sweep import run_in_sweep
 from lp_bench.startup import fast_imports
 from lp_bench.usage import usage
 
@@ -24,12 +25,12 @@ def train(config: DictConfig) -> float:
     settings = HydraConfig.get()
     try:
         with explained():
-            job = make_job(config, settings.runtime)
+            job = make_job(config, settings)
         if settings.mode == RunMode.MULTIRUN:
             return run_in_sweep(job, settings)
         with fast_imports():
             from lp_bench.runs.job import run_job
-            from lp_bench.runs.screen import Screen
+            from lp_bench.runs.output.screen import Screen
 
         return run_job(job, Path(settings.runtime.output_dir), Screen()).valid_score
     except (LPBenchError, OSError) as error:  # Hydra would put a line of its own before these.
@@ -39,8 +40,7 @@ def train(config: DictConfig) -> float:
 def message(error: LPBenchError | OSError) -> str:
     if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has seen enough.
         os._exit(141)
-    remedy = ". Check the path, its permissions and the free space." * isinstance(error, OSError)
-    return f"Error: {error}{remedy}"
+    return f"Error: {explanation(error)}"
 
 
 def for_hydra(words: list[str]) -> list[str]:

@@ -8,8 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from lp_bench.errors import LPBenchError, choice, require
-from lp_bench.runs.result import Result
+from lp_bench.checks import choice
+from lp_bench.errors import LPBenchError, require
+from lp_bench.runs.output.result import Result
 from lp_bench.startup import fast_imports
 
 _SHOWN_ROWS = 30
@@ -121,7 +122,7 @@ def evaluate(run: str, scores: str, name: str, out: str) -> None:
     """
     base = Result.read(run)
     with fast_imports():
-        from lp_bench.runs.screen import Screen
+        from lp_bench.runs.output.screen import Screen
         from lp_bench.serving.outside import evaluate_scores
 
     Screen().end(evaluate_scores(base, scores, name, Path(out).expanduser().absolute()))

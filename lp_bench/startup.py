@@ -9,6 +9,10 @@ from pathlib import Path
 from types import ModuleType
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def use_huge_pages() -> None:
     """Huge pages halve an epoch on a large graph. torch reads this before its first tensor."""
     if Path("/sys/kernel/mm/transparent_hugepage").exists():

@@ -1,12 +1,13 @@
 """What --help prints. Hydra's own help takes a second, and lists every file in conf/tuned."""
 
 import argparse
+import re
 import textwrap
 
 from omegaconf import OmegaConf
 
 from lp_bench.commands import COMMANDS
-from lp_bench.runs.config import compose, options, without_hydra
+from lp_bench.runs.settings.config import compose, options, without_hydra
 
 _GROUPS = ("dataset", "split", "model", "logger", "experiment", "search")
 _TEXT = """\
@@ -28,11 +29,12 @@ Settings, changed with KEY=VALUE. Add a choice, as in model=llp --help, to see i
 
 
 def usage(words: list[str]) -> str:
-    """The help for the choices among the command line's `words`."""
+    """The help for the choices among the command line's `words`. A sweep's lists do not count."""
     parser = argparse.ArgumentParser(add_help=False)
     parser.add_argument("--config-dir", "-cd", action="append", default=[])
     flags, rest = parser.parse_known_args(words)
-    config = compose([word for word in rest if "=" in word and word[0] != "-"], flags.config_dir)
+    single = [word for word in rest if re.fullmatch(r"[^-][^,(]*=[^,(]*", word)]
+    config = compose(single, flags.config_dir)
     choices = (f"{group}: {', '.join(options(group, flags.config_dir))}" for group in _GROUPS)
     return _TEXT.format(
         commands=", ".join(COMMANDS),

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from omegaconf import OmegaConf
 
-from lp_bench.runs.config import CONF
-from lp_bench.runs.result import RESULT_FILE, Result
+from lp_bench.runs.output.result import RESULT_FILE, Result
+from lp_bench.runs.settings.config import CONF
 
 SETTINGS = ("layers", "lr", "hidden")
 FINALISTS = 3

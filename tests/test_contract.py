@@ -13,8 +13,8 @@ from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import ColdStartSplit, HeartSplit, ProductionSplit, RandomSplit
 from lp_bench.graph import Stage
 from lp_bench.models import MLP, Student
-from lp_bench.runs import fitting
-from lp_bench.runs.evaluation import evaluate
+from lp_bench.runs.training import fitting
+from lp_bench.runs.training.evaluation import evaluate
 
 TRAINER = {"max_epochs": 2, "accelerator": "auto", "devices": 1, "precision": "32-true"}
 

@@ -24,8 +24,8 @@ from lp_bench.data import bundled, ogb, sources
 from lp_bench.data.dataset import Dataset, from_pyg
 from lp_bench.data.downsample import downsample
 from lp_bench.data.splits import HeartSplit, OfficialSplit, RandomSplit, TemporalSplit
-from lp_bench.runs.config import CONF, job_and_folder
-from lp_bench.runs.evaluation import evaluate
+from lp_bench.runs.settings.config import CONF, job_and_folder
+from lp_bench.runs.training.evaluation import evaluate
 
 GRAPH = communities()
 URL = "https://example.org/data/toy.npz"

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 from lp_bench.graph import Batch, Pairs
 from lp_bench.nn import losses
-from lp_bench.runs.result import Result
+from lp_bench.runs.output.result import Result
 
 QUICK = ["trainer.max_epochs=2", "hidden=8", "beside=[]"]
 
@@ -32,13 +32,6 @@ def looped_distribution(student, teacher, tau):
     return total / len(student)
 
 
-def looped_logit(student, teacher):
-    return (
-        sum((a - b) ** 2 for a, b in zip(student.flatten(), teacher.flatten(), strict=True))
-        / student.numel()
-    )
-
-
 def looped_representation(student, teacher):
     return 1 - sum(
         a @ b / a.norm() / b.norm() for a, b in zip(student, teacher, strict=True)
@@ -50,7 +43,6 @@ def looped_representation(student, teacher):
     [
         (losses.rank_loss, looped_rank, [0.1]),
         (losses.distribution_loss, looped_distribution, [2.0]),
-        (losses.logit_loss, looped_logit, []),
         (losses.representation_loss, looped_representation, []),
     ],
 )
@@ -115,7 +107,7 @@ def test_a_student_ignores_the_edges(name):
 def test_teachers_by_name_from_the_cache_and_from_a_folder_agree(cli, files, monkeypatch):
     cli(*files, "model=teacher", "trainer.max_epochs=2", "hydra.run.dir=teacher")
     assert "teacher test" in cli(*files, *QUICK, "model=llp", "hydra.run.dir=fresh")
-    monkeypatch.setattr("lp_bench.runs.companions.fit", None)
+    monkeypatch.setattr("lp_bench.runs.training.companions.fit", None)
     cli(*files, *QUICK, "model=llp", "hydra.run.dir=cached")
     cli(*files, *QUICK, "model=llp", "teacher=./teacher", "hydra.run.dir=folder")
     results = [Result.read(name) for name in ("fresh", "cached", "folder")]
@@ -138,5 +130,5 @@ def test_teachers_by_name_from_the_cache_and_from_a_folder_agree(cli, files, mon
     ],
 )
 def test_refusals_come_before_any_training(cli, files, monkeypatch, words, message):
-    monkeypatch.setattr("lp_bench.runs.fitting._train", None)
+    monkeypatch.setattr("lp_bench.runs.training.fitting._train", None)
     assert message in cli(*files, *words, fails=True)

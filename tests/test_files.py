@@ -256,3 +256,47 @@ def test_new_nodes_play_no_part_in_fitted_preprocessing():
     second = ProductionSplit(load(edges, nodes), new=0.3)
     assert first.stages.train.fingerprint == second.stages.train.fingerprint
     assert first.stages.test.graph.fingerprint != second.stages.test.graph.fingerprint
+
+
+TRIANGLE = {frozenset(pair) for pair in ("12", "23", "13")}
+
+
+def test_ids_that_became_floats_name_the_same_nodes():
+    assert set(links(read("source,target\n1,2.0\n2,3.0\n3,1.0\n"))) == TRIANGLE
+    assert read("source,target\n1.0,2.0\n2.0,1.5\n").names == ["1.0", "1.5", "2.0"]
+    assert load(pd.DataFrame({"a": [1, 2], "b": [2.0, 1.5]})).names == ["1", "2", "1.5"]
+
+
+def test_grouped_frames_padded_names_and_byte_orders():
+    frame = pd.DataFrame({"a": ["1", "2 ", "3"], "b": [*"231"], "n": 7, "w": 8})
+    frame.groupby(["a", "b"]).sum().to_parquet("edges.parquet")
+    np.save("edges.npy", np.array([[1, 2], [2, 3], [3, 1]], ">i4"))
+    assert set(links(load("edges.parquet"))) == set(links(load("edges.npy"))) == TRIANGLE
+    np.save("edges.npy", 1 - np.eye(3))
+    with pytest.raises(LPBenchError, match="adjacency"):
+        load("edges.npy")
+
+
+def test_numbered_names_are_not_comments():
+    assert len(links(read("source,target\n#1,#2\n#2,y\nx,#1\n"))) == 3
+
+
+def test_a_date_that_stands_for_never():
+    times = read("from,to,day\na,b,9999-12-31\nb,c,1970-01-02\n", time=3).events.times
+    assert times.tolist() == [253402214400, 86400]
+
+
+@given(st.sampled_from(["parquet", "npy", "npz"]), st.floats(0, 0.999), st.integers(0, 255))
+def test_any_damage_to_a_binary_file_gives_a_graph_or_a_message(ending, place, byte):
+    pd.DataFrame({"a": [0, 1, 2], "b": [1, 2, 0]}).to_parquet("file.parquet")
+    np.save("file.npy", [[0, 1], [1, 2], [2, 0]])
+    scipy.sparse.save_npz("file.npz", scipy.sparse.eye_array(3).tocsr())
+    content = bytearray(Path(f"file.{ending}").read_bytes())
+    content[int(place * len(content))] = byte
+    Path(f"file.{ending}").write_bytes(content)
+    try:
+        dataset = load("file.npy", "file.npz") if ending == "npz" else load(f"file.{ending}")
+    except LPBenchError as error:
+        assert "file." in str(error)
+    else:
+        assert len(dataset.names) == dataset.graph.num_nodes

@@ -6,8 +6,8 @@ from torch.testing import assert_close
 
 import lp_bench
 from lp_bench.graph import Pairs
+from lp_bench.graph.similarity.views import StructureViews, structure
 from lp_bench.graph.stage import Arrivals
-from lp_bench.graph.views import StructureViews, structure
 from lp_bench.models.fusion import Views
 
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from torch.testing import assert_close
 
 from lp_bench import LPBenchError
-from lp_bench.graph import Graph, heuristics, powers
+from lp_bench.graph import Graph
+from lp_bench.graph.similarity import heuristics, powers
 
 NETWORKX = {
     "aa": nx.adamic_adar_index,

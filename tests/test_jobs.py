@@ -10,7 +10,9 @@ import time
 from pathlib import Path
 
 import hydra
+import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import pytorch_lightning as pl
 import torch
@@ -20,9 +22,10 @@ import lp_bench
 from lp_bench import LPBenchError
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import RandomSplit
-from lp_bench.runs import seeds, selection
-from lp_bench.runs.config import job_and_folder
-from lp_bench.runs.result import Result
+from lp_bench.runs import memory, seeds
+from lp_bench.runs.output.result import Result
+from lp_bench.runs.settings.config import job_and_folder
+from lp_bench.runs.training import selection
 from lp_bench.storage import load_tensors, save_tensors
 
 
@@ -109,8 +112,22 @@ def test_bad_input_gets_one_line_and_leaves_no_file(cli, files, words, message):
 
 
 def test_a_job_too_large_for_memory_is_refused(cli, files, monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 2**20}))
-    assert "lower hidden" in cli(*files, "model=sgcn", "hidden=4096", fails=True)
+    monkeypatch.setattr(memory, "capacity", lambda: 2**32)
+    words = [*files, "model=sgcn", "hidden=16384", "dataset.features=wide.npy"]
+    np.save("wide.npy", np.ones((communities().num_nodes, 20_000), np.float32))
+    assert "needs at least 6 GB" in cli(*words, fails=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or torch.cuda.is_available(), reason="Linux's limit")
+def test_an_allocation_beyond_the_capacity_fails_with_a_remedy(monkeypatch):
+    monkeypatch.setattr(memory, "capacity", lambda: psutil.Process().memory_info().rss + 2**28)
+    with (
+        pytest.raises(LPBenchError, match="lower hidden"),
+        memory.explained_exhaustion(),
+        memory.within_capacity(),
+    ):
+        torch.empty(2**29)
+    assert len(torch.empty(2**29)) == 2**29
 
 
 def test_settings_files_apply_unless_overridden():
@@ -258,3 +275,48 @@ def test_pairs_outside_the_graph_are_refused():
     for node in (-1, graph.num_nodes):
         with pytest.raises(LPBenchError, match="node numbers"):
             model.score(graph, torch.tensor([[0], [node]]))
+
+
+def test_a_run_replaces_its_own_files_only(cli, files):
+    mine = [Path("run/seed_0/notes.txt"), Path("run/seed_2024_nodes.csv")]
+    mine[0].parent.mkdir(parents=True)
+    for path in mine:
+        path.write_text("mine")
+    cli(*files, "model=cn", "runs=2", "save=[split]", "hydra.run.dir=run")
+    cli(*files, "model=cn", "hydra.run.dir=run")
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
+    assert sorted(os.listdir("run/seed_0")) == ["model.safetensors", "notes.txt"]
+    assert not Path("run/seed_1").exists()
+
+
+def test_a_read_only_folder_keeps_its_result(cli, files, monkeypatch):
+    cli(*files, "model=cn", "runs=2", "hydra.run.dir=run")
+    monkeypatch.setattr(os, "access", lambda path, *_, **__: Path(path).name != "seed_1")
+    assert "seed_1" in cli(*files, "model=ra", "hydra.run.dir=run", fails=True)
+    assert lp_bench.load("run").model.weighting == "cn"
+
+
+def test_a_cache_that_cannot_be_written_names_its_setting(cli, files, monkeypatch):
+    Path("file").touch()
+    monkeypatch.setenv("LP_BENCH_DATA", "file/cache")
+    assert "LP_BENCH_DATA" in cli(*files, "model=ra", "split=heart", fails=True)
+
+
+def test_the_command_line_beats_a_preset():
+    words = ["model=gcn", "dataset=cora", "preset=paper"]
+    rates = [job_and_folder([*words, *w])[0].config["lr"] for w in ([], ["lr=2"], ["model.lr=3"])]
+    assert rates == [0.001, 2, 3]
+
+
+def test_a_plain_trainer_prepares_the_model():
+    data = RandomSplit(Dataset(communities()))
+    model = model_for("node2vec", data.stages.train, walks=2).train()
+    start = model.vectors.clone()
+    pl.Trainer(max_epochs=1, logger=False, enable_checkpointing=False).fit(model, datamodule=data)
+    assert not torch.equal(model.vectors, start)
+
+
+def test_features_that_are_all_zero_can_be_saved():
+    data = as_pyg(communities())
+    data.x = torch.zeros_like(data.x)
+    assert lp_bench.load(lp_bench.train("ra", data)).graph.features.nnz == 0

@@ -7,8 +7,8 @@ from torch.testing import assert_close
 from torch_geometric import nn as pyg
 from torch_geometric.utils import add_self_loops
 
-from lp_bench.graph import powers
 from lp_bench.graph.propagation import operator, precomputed
+from lp_bench.graph.similarity import powers
 from lp_bench.nn.convolutions import convolution
 
 

@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import HeartSplit
-from lp_bench.data.splits.base import EdgeBatches
+from lp_bench.data.splits.batches import EdgeBatches
 
 
 @pytest.mark.parametrize("name", ["ncn", "ncnc", "sncnc"])

@@ -10,8 +10,8 @@ from torch.testing import assert_close
 from lp_bench import LPBenchError
 from lp_bench.graph import Csr, Graph, Pairs
 from lp_bench.graph.graph import normalized
-from lp_bench.graph.indexing import KeySet, grouped, spans, top_k
-from lp_bench.graph.overlap import common_neighbours, one_sided_neighbours
+from lp_bench.graph.kernels.indexing import KeySet, grouped, spans, top_k
+from lp_bench.graph.similarity.overlap import common_neighbours, one_sided_neighbours
 from lp_bench.graph.walks import random_walks
 from lp_bench.nn.layers import Dropout, Linear
 

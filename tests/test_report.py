@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_rel
 
-from lp_bench.runs.result import summarize
+from lp_bench.runs.output.result import summarize
 
 PROTOCOL = {"valid": 0.1, "test": 0.2, "valid_edges_at_test": True}
 

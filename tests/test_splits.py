@@ -17,9 +17,10 @@ from lp_bench.data.splits import (
     RandomSplit,
     TemporalSplit,
 )
-from lp_bench.data.splits.base import EdgeBatches, check_leaks
+from lp_bench.data.splits.batches import EdgeBatches
+from lp_bench.data.splits.stages import check_leaks
 from lp_bench.graph import Graph, Stage
-from lp_bench.runs.evaluation import evaluate
+from lp_bench.runs.training.evaluation import evaluate
 
 seeds, sides = st.integers(0, 999), st.sampled_from([None, 40])
 

@@ -11,11 +11,11 @@ import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 import lp_bench
-from lp_bench.runs import slots
 from lp_bench.runs.building import build, build_dataset
-from lp_bench.runs.config import CONF, compose, job_and_folder
-from lp_bench.runs.evaluation import evaluate
-from lp_bench.runs.result import Result
+from lp_bench.runs.output.result import Result
+from lp_bench.runs.settings.config import CONF, compose, job_and_folder
+from lp_bench.runs.sweeps import slots
+from lp_bench.runs.training.evaluation import evaluate
 
 COMMAND = [sys.executable, "-um", "lp_bench"]
 
@@ -251,3 +251,17 @@ def test_cut_down_recipes_run(cli):
         Path("report/tables.md").read_text(encoding="utf-8").count("| utgcn |") > 2
     )  # The teacher too.
     assert "Scores" in Path("report/index.html").read_text(encoding="utf-8")
+
+
+def test_a_changed_teacher_or_a_damaged_model_is_computed_again(cli, files):
+    Path("conf/model").mkdir(parents=True)
+    words = ["-m", *files, "model=logit_kd", "teacher=mine", "trainer.max_epochs=1", "hidden=8"]
+
+    def reused(layers):
+        Path("conf/model/mine.yaml").write_text(f"defaults: [utgcn, _self_]\nlayers: {layers}\n")
+        return "already done" in cli(*words, "hydra.sweep.dir=sweep", "--config-dir", "conf")
+
+    assert [reused(1), reused(1), reused(2)] == [False, True, False]
+    [model] = Path("sweep").rglob("model.safetensors")
+    model.write_bytes(model.read_bytes()[:-4] + b"oops")
+    assert [reused(2), reused(2)] == [False, True]

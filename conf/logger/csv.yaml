@@ -1,1 +1,1 @@
-_target_: lp_bench.runs.tracking.Tracker
+_target_: lp_bench.runs.output.tracking.Tracker

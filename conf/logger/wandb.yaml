@@ -1,4 +1,4 @@
-_target_: lp_bench.runs.tracking.WandbTracker
+_target_: lp_bench.runs.output.tracking.WandbTracker
 project: lp_bench
 entity: null
 # Unset: the sweep's folder.

@@ -8,6 +8,7 @@ output_layers: 1
 dropout:
   input: 0.3
   encoder: 0.1
+  # After the untrained steps. Trained layers have none.
   tail: 0.0
   decoder: 0.05
   encoder_edges: 0.0

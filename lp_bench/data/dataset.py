@@ -39,7 +39,7 @@ class Official:
 class Dataset:
     """`graph` holds every known edge. `recurring` says that a link may form more than once.
 
-    Where features come from fitted transformers, `refit` fits them again on a mask of nodes, and
+    Where features come from fitted transformers, `fitted_on` fits them again on a mask of nodes, and
     `preparation` holds what they learned. `notes` tell the user how the input was read.
     """
 
@@ -48,20 +48,18 @@ class Dataset:
     official: Official | None = None
     events: Events | None = None
     recurring: bool = False
-    refit: Callable[[Tensor], Dataset] | None = None
+    fitted_on: Callable[[Tensor], Dataset] | None = None
     preparation: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)
 
     @property
     def fingerprint(self) -> str:
         """Differs wherever the same seed could give another split."""
-        extra = (
-            [self.official.train.edges]
-            if self.official
-            else self.events[::2]
-            if self.events
-            else []
-        )
+        extra: list[Tensor] = []
+        if self.official:
+            extra = [self.official.train.edges]
+        elif self.events:
+            extra = [self.events.edges, self.events.times]
         return digest(self.graph.fingerprint, *extra) if extra else self.graph.fingerprint
 
 

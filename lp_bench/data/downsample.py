@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lp_bench.checks import count
 from lp_bench.data.dataset import Dataset, Events, Official
-from lp_bench.errors import count
 from lp_bench.graph import Graph
 from lp_bench.graph.walks import random_walks
 
@@ -55,8 +55,10 @@ def _restricted(dataset: Dataset, mask: Tensor, seed: int) -> Dataset:
         kept = mask[edges].all(0)
         weights = None if weights is None else weights[kept]
         changes["events"] = Events(number[edges[:, kept]], weights, times[kept])
-    if refit := dataset.refit:
-        changes["refit"] = lambda inner: _restricted(refit(mask & inner[number]), mask, seed)
+    if fitted_on := dataset.fitted_on:
+        changes["fitted_on"] = lambda inner: _restricted(
+            fitted_on(mask & inner[number]), mask, seed
+        )
     if official := dataset.official:
         # Few published negatives have both ends in the sample, so as many are drawn anew.
         rng, pairs = np.random.default_rng(seed), {}

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph.indexing import KeySet
-from lp_bench.graph.negatives import NonEdges
-from lp_bench.graph.pairs import distinct_pairs, key_pairs, pair_keys
-from lp_bench.graph.sparse import Csr, Pattern
+from lp_bench.graph.kernels.indexing import KeySet
+from lp_bench.graph.kernels.negatives import NonEdges
+from lp_bench.graph.kernels.pairs import distinct_pairs, key_pairs, pair_keys
+from lp_bench.graph.kernels.sparse import Csr, Pattern
 from lp_bench.storage import Tensors, digest
 
 Features = Tensor | Csr
@@ -173,6 +173,14 @@ class Graph:
     def has_edges(self, pairs: Tensor) -> Tensor:
         """[2, P] -> [P] booleans."""
         return self.arcs.contains(pairs[0].long() * self.num_nodes + pairs[1])
+
+    def mask_links(self, table: Tensor, nodes: Tensor, value: float) -> Tensor:
+        """Fill the cells of a [B, N] table that can be no new link of the [B] `nodes`, in place."""
+        row, place = self.adjacency.pattern.entries(nodes)
+        table[row, self.adjacency.pattern.col[place]] = value
+        if (left := self.left) is not None:
+            table[nodes < left, :left] = table[nodes >= left, left:] = value
+        return table.scatter_(1, nodes[:, None], value)
 
     def inputs(self, norm: str) -> Features:
         """The normalised features, or sparse one-hot rows if there are none."""

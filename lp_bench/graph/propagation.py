@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Features, Graph
-from lp_bench.graph.sparse import Csr
+from lp_bench.graph.kernels.sparse import Csr
 
 OPERATORS = ("gcn", "sage", "gin")
 _DENSE_SPEEDUP = 3  # Multiply-adds of a dense product in the time of one sparse multiply-add.

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
-from lp_bench.graph.pairs import PairSet
+from lp_bench.graph.kernels.pairs import PairSet
 
 Selector = Tensor | slice
 Groups = dict[str, tuple[Selector, Selector]]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph.indexing import ascending
+from lp_bench.graph.kernels.indexing import ascending
 
 
 def check_metric(setting: str, name: object) -> str:

@@ -7,7 +7,8 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
 
-from lp_bench.errors import choice, count, number, require
+from lp_bench.checks import choice, count, number
+from lp_bench.errors import require
 from lp_bench.graph import Batch, Features, Graph, Pairs, PairSet, Shape, Stage
 from lp_bench.graph.graph import NORMS
 from lp_bench.graph.stage import BATCH_SIZE, Arrivals
@@ -46,6 +47,8 @@ class LinkPredictor(LightningModule):
     arrivals: Arrivals | None = None
     #: The fewest batches that an epoch is cut into.
     least_steps = 1
+    #: Whether `prepare` has run.
+    prepared = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -161,6 +164,9 @@ class LinkPredictor(LightningModule):
         return self.score_set(encoding, stage.pair_set(self.device))
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
+        if not self.prepared:  # Under a Trainer of the user's own.
+            self.prepare(batch.graph)
+            self.prepared = True
         return self.loss(batch)
 
     def predict_step(self, stage: Stage, index: int) -> Tensor:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from lp_bench.checks import number
+from lp_bench.errors import require
 from lp_bench.graph import Batch, Features, Graph, Pairs, Shape
 from lp_bench.models.base import LinkPredictor, check_hidden
 from lp_bench.nn.decoders import DotDecoder, Term, inner_products, make_decoder
@@ -27,11 +29,20 @@ class EmbeddingModel(LinkPredictor):
         **training: Any,
     ) -> None:
         super().__init__(shape, **training)
-        self.hidden, self.dropout = check_hidden(hidden), dropout
+        self.hidden = check_hidden(hidden)
+        self.dropout = number("model.dropout", dropout, zero=True, below=1)
         self.drop_inputs = Dropout(input_dropout, "model.input_dropout")
         self.has_dropout = bool(dropout or input_dropout)
         self.decoder = make_decoder(decoder, hidden, dropout)
         self.chunk_size = self.decoder.chunk_size
+
+    def refuse_idle_dropout(self) -> None:
+        """For encoders without hidden layers."""
+        require(
+            not (self.dropout and isinstance(self.decoder, DotDecoder)),
+            "model.dropout acts on hidden layers and this model has none: leave it out, "
+            "or use model.decoder=mlp.",
+        )
 
     def inputs(self, graph: Graph) -> Features:
         return self.drop_inputs(super().inputs(graph))

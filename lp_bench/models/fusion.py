@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from lp_bench.errors import choice, count, require
+from lp_bench.checks import choice, count
+from lp_bench.errors import require
 from lp_bench.graph import Graph, Pairs, Shape
 from lp_bench.graph.graph import Features
-from lp_bench.graph.views import Basis, ContentViews, StructureViews
-from lp_bench.graph.views.structure import walk_length
+from lp_bench.graph.similarity.views import Basis, ContentViews, StructureViews
+from lp_bench.graph.similarity.views.structure import walk_length
 from lp_bench.models.base import LinkPredictor, check_hidden
 from lp_bench.nn.layers import mlp
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from lp_bench.errors import choice, flag
+from lp_bench.checks import choice, flag
 from lp_bench.graph import Graph, Shape
 from lp_bench.graph.propagation import OPERATORS
 from lp_bench.models.base import check_layers
@@ -58,6 +58,7 @@ class SimplifiedGNN(EmbeddingModel):
         self, shape: Shape, operator: str = "gcn", layers: int = 1, **settings: Any
     ) -> None:
         super().__init__(shape, **settings)
+        self.refuse_idle_dropout()
         kind = choice("model.operator", operator, OPERATORS)
         self.encoder = Propagation(Linear(shape.width, self.hidden), kind, check_layers(layers))
         self.repeatable = not self.has_dropout

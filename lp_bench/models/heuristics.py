@@ -4,8 +4,10 @@ from typing import Any
 
 from torch import Tensor
 
-from lp_bench.errors import choice, count, number, require
-from lp_bench.graph import Graph, Pairs, Shape, heuristics
+from lp_bench.checks import choice, count, number
+from lp_bench.errors import require
+from lp_bench.graph import Graph, Pairs, Shape
+from lp_bench.graph.similarity import heuristics
 from lp_bench.models.base import MAX_LAYERS, LinkPredictor
 
 

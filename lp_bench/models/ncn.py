@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lp_bench.errors import choice, count, number, require
+from lp_bench.checks import choice, count, number
+from lp_bench.errors import require
 from lp_bench.graph import Batch, Graph, Pairs, Shape
 from lp_bench.graph.graph import Features
 from lp_bench.graph.propagation import OPERATORS, propagate

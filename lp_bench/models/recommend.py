@@ -8,8 +8,9 @@ from torch import Tensor
 from tqdm import tqdm
 
 from lp_bench.graph import Graph, PairSet
-from lp_bench.graph.heuristics import WalkSums
-from lp_bench.graph.indexing import top_k
+from lp_bench.graph.kernels.indexing import top_k
+from lp_bench.graph.similarity.heuristics import WalkSums
+from lp_bench.graph.similarity.powers import cosines
 from lp_bench.metrics.ranks import check_finite
 from lp_bench.models.base import LinkPredictor
 from lp_bench.nn.decoders import inner_products
@@ -21,13 +22,8 @@ _BLOCK_CELLS, _SHORTLISTED_PAIRS = 2**22, 2**19
 
 def _masked(banned: list[Graph], barred: Tensor | None, table: Tensor, nodes: Tensor) -> Tensor:
     for graph in banned:
-        row, place = graph.adjacency.pattern.entries(nodes)
-        table[row, graph.adjacency.pattern.col[place]] = -torch.inf
-    if (left := banned[0].left) is not None:
-        table[nodes < left, :left] = table[nodes >= left, left:] = -torch.inf
-    if barred is not None:
-        table.masked_fill_(barred, -torch.inf)
-    return table.scatter_(1, nodes[:, None], -torch.inf)
+        graph.mask_links(table, nodes, -torch.inf)
+    return table if barred is None else table.masked_fill_(barred, -torch.inf)
 
 
 class Recommender:
@@ -118,5 +114,4 @@ class Recommender:
         if self._vectors is not None:
             yield inner_products(self._vectors, nodes)
         elif self.graph.features is not None:
-            x = self.graph.inputs("l2")
-            yield (x @ x[nodes].to_dense().T).T
+            yield cosines(self.graph, nodes).T

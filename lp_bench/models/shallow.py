@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lp_bench.errors import count
+from lp_bench.checks import count
 from lp_bench.graph import Graph, Pairs, Shape
 from lp_bench.graph.walks import random_walks
 from lp_bench.models.embedding import EmbeddingModel
@@ -22,6 +22,7 @@ class MatrixFactorization(EmbeddingModel):
 
     def __init__(self, shape: Shape, **settings: Any) -> None:
         super().__init__(shape, **settings)
+        self.refuse_idle_dropout()
         self.vectors = nn.Parameter(
             0.1 * torch.randn(shape.num_nodes, self.hidden) / self.hidden**0.5
         )

@@ -8,11 +8,12 @@ from copy import deepcopy
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from lp_bench.errors import choice, count, number, require
+from lp_bench.checks import choice, count, number
+from lp_bench.errors import require
 from lp_bench.graph import Batch, Csr, Graph, PairSet, Shape
-from lp_bench.graph.indexing import ascending
+from lp_bench.graph.kernels.indexing import ascending
 from lp_bench.graph.walks import random_walks
 from lp_bench.models.base import LinkPredictor, check_layers
 from lp_bench.models.embedding import EmbeddingModel
@@ -84,7 +85,7 @@ class Student(MLP):
 
     def learn_from(self, teacher: LinkPredictor) -> None:
         self.check_teacher(teacher)
-        self._teachers = (teacher,)
+        self._teachers = (teacher,)  # In a tuple it is no submodule, so it is never saved.
 
     def prepare(self, graph: Graph) -> None:
         self._teaching = Teaching(self._teachers[0], graph)
@@ -112,7 +113,7 @@ class LogitKD(Student):
         labelled = self.label_term(batch)
 
         def loss(logits: Tensor, targets: Tensor) -> Tensor:
-            matching = losses.logit_loss(logits.sigmoid(), targets[:, 1:])
+            matching = nn.functional.mse_loss(logits.sigmoid(), targets[:, 1:])
             return labelled.loss(logits, targets[:, :1]) + self.weight * matching
 
         taught = self.teaching(batch.graph).probabilities(labelled.pairs())[:, None]

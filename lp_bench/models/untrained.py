@@ -5,10 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lp_bench.errors import choice, count, require
+from lp_bench.checks import choice, count
+from lp_bench.errors import require
 from lp_bench.graph import Csr, Graph, Pairs, Shape
-from lp_bench.graph.powers import one_hot, propagated_dots
 from lp_bench.graph.propagation import OPERATORS, operator, propagate
+from lp_bench.graph.similarity.powers import one_hot, propagated_dots
 from lp_bench.models.base import MAX_HIDDEN, MAX_LAYERS, LinkPredictor
 from lp_bench.nn.decoders import inner_products
 

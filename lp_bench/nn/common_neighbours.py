@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lp_bench.graph import Csr, Graph, Pairs, PairSet
-from lp_bench.graph.overlap import common_neighbours, one_sided_neighbours
+from lp_bench.graph.similarity.overlap import common_neighbours, one_sided_neighbours
 from lp_bench.nn.layers import Dropout, Linear
 
 CHUNK_SIZE = 2**12
@@ -46,7 +46,7 @@ class NeighbourDecoder(nn.Module):
             return nn.Sequential(
                 Linear(width, width),
                 nn.LayerNorm(width) if norm else nn.Identity(),
-                Dropout(dropout, "model.decoder_dropout"),
+                Dropout(dropout, "model.dropout.decoder"),
                 nn.ReLU(inplace=True),
             )
 

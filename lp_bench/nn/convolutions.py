@@ -103,7 +103,7 @@ class PygLayer(nn.Module):
                 f"choose a model.layer from {', '.join(LAYERS)}.",
             )
             x = graph.memo(("dense", id(x)), x.to_dense) if graph.is_input(x) else x.to_dense()
-        x = x.to(torch.get_default_dtype())
+        x = x.to(next(self.parameters(), x).dtype)
         matrix = operator(graph, "gin", loops=False)
         arcs = graph.memo(
             "arcs", lambda: torch.stack([matrix.pattern.col, matrix.pattern.row]).long()

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from lp_bench.errors import choice
+from lp_bench.checks import choice
 from lp_bench.graph import Pairs
-from lp_bench.nn.layers import mlp, transposed_product
+from lp_bench.nn.layers import all_inner_products, mlp
 
 
 class Term(NamedTuple):
@@ -34,7 +34,7 @@ class Term(NamedTuple):
 
 def inner_products(z: Tensor, nodes: Tensor) -> Tensor:
     """[B] nodes -> [B, N] inner products with all nodes."""
-    return transposed_product(z[nodes], z)
+    return all_inner_products(z[nodes], z)
 
 
 class DotDecoder(nn.Module):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.grad import conv2d_weight
 
-from lp_bench.errors import number
+from lp_bench.checks import number
 from lp_bench.graph import Csr, Features
 
 _CONVOLUTION_WORK = 2**24
@@ -65,7 +65,7 @@ def dense_product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
     return x @ weight if bias is None else torch.addmm(bias, x, weight)
 
 
-def transposed_product(few: Tensor, many: Tensor) -> Tensor:
+def all_inner_products(few: Tensor, many: Tensor) -> Tensor:
     """[B, D] x [N, D] -> [B, N], in the memory order that needs no copy of `many`."""
     return _convolve(many.contiguous(), few).T if _convolvable(many, len(few)) else few @ many.T
 

@@ -42,10 +42,6 @@ def distribution_loss(student: Tensor, teacher: Tensor, temperature: float = 1.0
     )
 
 
-def logit_loss(student: Tensor, teacher: Tensor) -> Tensor:
-    return nn.functional.mse_loss(student, teacher)
-
-
 def representation_loss(student: Tensor, teacher: Tensor) -> Tensor:
     """1 - the mean cosine between [N, H] embeddings."""
     return 1 - nn.functional.cosine_similarity(student, teacher).mean()

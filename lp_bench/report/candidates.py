@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lp_bench.errors import LPBenchError, require
-from lp_bench.runs.result import RESULT_FILE, Result, flattened, seed_folder, selection_score
+from lp_bench.runs.output.result import RESULT_FILE, Result, flattened, seed_folder, selection_score
 
 
 @dataclass
@@ -69,9 +69,9 @@ def gather(folders: list[Path]) -> tuple[list[Candidate], list[str]]:
     results += [other for result in results for other in _beside(result) if _cell(other) not in own]
     merged: dict[str, Candidate] = {}
     for result in results:
-        chosen = [
-            result["config"].get(k) for k in ("model", "trainer", "teacher", "label", "folds")
-        ]
+        config = result["config"]
+        chosen = [config.get(key) for key in ("model", "trainer", "teacher", "label", "folds")]
+        chosen.append(result.get("companions", {}).get(config.get("teacher")))
         candidate = merged.setdefault(
             _cell(result) + json.dumps(chosen, sort_keys=True), Candidate(result)
         )
@@ -128,13 +128,14 @@ def _name_graphs(candidates: list[Candidate]) -> None:
 def best_on_validation(candidates: list[Candidate]) -> Candidate:
     """Compares like with like: one metric, folds only if all have them, and shared seeds if any."""
     monitors = {candidate.result["monitor"] for candidate in candidates}
-    monitor = monitors.pop() if len(monitors) == 1 else "auc"
+    mixed = len(monitors) > 1
+    monitor = "auc" if mixed else monitors.pop()
     shared = set.intersection(*(set(candidate.runs) for candidate in candidates))
     folds = {candidate.config.get("folds") for candidate in candidates}
 
     def score(candidate: Candidate) -> float:
         runs = [candidate.runs[seed] for seed in shared or candidate.runs]
-        if len(folds) > 1 or monitors:
+        if len(folds) > 1 or mixed:
             runs = [{"valid": run["valid"]} for run in runs]
         return statistics.fmean(selection_score(run, monitor) for run in runs)
 

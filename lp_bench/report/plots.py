@@ -15,6 +15,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from lp_bench.report.candidates import Candidate, best_on_validation
 from lp_bench.report.tables import Cell, Table
+from lp_bench.runs.output.result import CURVES_FILE
 
 _STYLE = {
     "text.parse_math": False,
@@ -51,7 +52,7 @@ def plots(table: Table, candidates: list[Candidate]) -> Iterator[tuple[str, byte
 
     def curve(axes: Axes, cell: Cell, look: dict) -> bool:
         chosen, column = cell.chosen, f"valid/{cell.chosen.result['monitor']}"
-        rows = _read(chosen.folders[min(chosen.folders)] / "curves.csv", "epoch", column)
+        rows = _read(chosen.folders[min(chosen.folders)] / CURVES_FILE, "epoch", column)
         if rows is not None:
             rows = rows.iloc[:: -(-len(rows) // 300) or 1]
             dashed: dict = {

@@ -7,11 +7,12 @@ from typing import Any
 
 from lp_bench.data.dataset import from_pyg
 from lp_bench.errors import require
-from lp_bench.runs.building import COMMON_DATASET_KEYS, load_dataset, sampled
-from lp_bench.runs.config import job_and_folder, literal
+from lp_bench.runs.building import COMMON_DATASET_KEYS, make_dataset, sampled
 from lp_bench.runs.job import run_job
-from lp_bench.runs.result import Result
-from lp_bench.runs.screen import Screen
+from lp_bench.runs.output.result import Result
+from lp_bench.runs.output.screen import Screen
+from lp_bench.runs.settings.config import job_and_folder
+from lp_bench.runs.settings.overrides import literal
 
 
 def train(
@@ -57,7 +58,7 @@ def train(
     )
     given = None
     if objects:
-        given = load_dataset(job.config["dataset"] | objects)
+        given = make_dataset(job.config["dataset"] | objects)
     elif not (listed or isinstance(dataset, str)):
         common = {"dataset.edges", *(f"dataset.{key}" for key in COMMON_DATASET_KEYS)}
         for key in words.keys() - common:

@@ -12,9 +12,9 @@ from lp_bench.data.downsample import downsample
 from lp_bench.data.splits import Split
 from lp_bench.errors import LPBenchError
 from lp_bench.models import LinkPredictor
-from lp_bench.runs.config import Job
-from lp_bench.runs.identity import contents
 from lp_bench.runs.memory import check_fit
+from lp_bench.runs.settings.config import Job
+from lp_bench.runs.settings.identity import contents
 
 COMMON_DATASET_KEYS = ("sample", "sample_seed", "new_share")
 
@@ -23,15 +23,19 @@ def arguments(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key != "_target_"}
 
 
-def build(group: str, settings: dict[str, Any], *leading: Any) -> Any:
-    """Call `_target_`. Unlike Hydra's `instantiate`, this leaves our own errors unwrapped."""
+def target_of(group: str, settings: dict[str, Any]) -> Any:
     try:
-        target = hydra.utils._locate(settings["_target_"])
+        return hydra.utils._locate(settings["_target_"])
     except (ImportError, ValueError) as error:
         raise LPBenchError(
             f"Cannot import {settings['_target_']}, the {group}'s _target_ "
             f"({error.__cause__ or error}): check the name and PYTHONPATH."
         ) from error
+
+
+def build(group: str, settings: dict[str, Any], *leading: Any) -> Any:
+    """Call `_target_`. Unlike Hydra's `instantiate`, this leaves our own errors unwrapped."""
+    target = target_of(group, settings)
     try:
         return target(*leading, **arguments(settings))
     except TypeError as error:
@@ -50,10 +54,15 @@ def build_dataset(job: Job) -> Dataset:
 @lru_cache(maxsize=1)
 def _remembered(settings: str, *file_contents: str) -> Dataset:
     """The last dataset stays in memory for the next job, unless one of its files changes."""
-    return load_dataset(json.loads(settings))
+    return make_dataset(json.loads(settings))
 
 
-def load_dataset(settings: dict[str, Any]) -> Dataset:
+def forget_dataset() -> None:
+    """Also frees the copies that its graphs keep on a GPU."""
+    _remembered.cache_clear()
+
+
+def make_dataset(settings: dict[str, Any]) -> Dataset:
     return sampled(
         build("dataset", {k: v for k, v in settings.items() if k not in COMMON_DATASET_KEYS}),
         settings,

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,16 @@ import pytorch_lightning
 import torch
 
 from lp_bench import __version__
+from lp_bench.arrays import is_whole
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.saving import save_dataset
 from lp_bench.runs.building import build
-from lp_bench.runs.config import Job
-from lp_bench.runs.identity import job_key
-from lp_bench.runs.memory import explained_exhaustion, reuse_freed_memory
-from lp_bench.runs.result import (
+from lp_bench.runs.memory import explained_exhaustion, reuse_freed_memory, within_capacity
+from lp_bench.runs.output.exchange import SAVED_FILES
+from lp_bench.runs.output.result import (
+    CURVES_FILE,
     GRAPH_FILE,
+    MODEL_FILE,
     REFIT_FILE,
     RESULT_FILE,
     RESULT_FORMAT,
@@ -27,15 +30,23 @@ from lp_bench.runs.result import (
     seed_folder,
     summarize,
 )
-from lp_bench.runs.screen import Screen
-from lp_bench.runs.seeds import Seeds
-from lp_bench.runs.tracking import Tracker
+from lp_bench.runs.output.screen import Screen
+from lp_bench.runs.output.tracking import Tracker
+from lp_bench.runs.seeds import SeedRunner
+from lp_bench.runs.settings.config import Job
+from lp_bench.runs.settings.identity import job_key
+from lp_bench.storage import digest
 from lp_bench.writing import staged, write_json
 
 _PART_FILE = "part.json"
+_OWN_FILES = (
+    REFIT_FILE,
+    *(f"seed_[0-9]*/{name}" for name in (MODEL_FILE, CURVES_FILE, *SAVED_FILES)),
+)
 
 
 @explained_exhaustion()
+@within_capacity()
 def run_job(
     job: Job,
     folder: Path,
@@ -47,18 +58,18 @@ def run_job(
     """`dataset` and `trainer` replace the job's own. `sweep` is the folder of the job's sweep."""
     reuse_freed_memory()
     key = job_key(job) if dataset is None else uuid.uuid4().hex[:16]
-    seeds = Seeds(job, screen, dataset, trainer or job.config["trainer"])
+    seeds = SeedRunner(job, screen, dataset, trainer or job.config["trainer"])
     tracker, result = build("logger", job.config["logger"], job, folder, sweep), None
     try:
-        with staged(
-            folder, RESULT_FILE, key if dataset is None else None, own=("seed_[0-9]*", REFIT_FILE)
-        ) as scratch:
+        attempt = digest(key, seeds.companions) if dataset is None else None
+        with staged(folder, RESULT_FILE, attempt, _OWN_FILES) as scratch:
             parts = [_part(seeds, seed, seed_folder(scratch, seed), tracker) for seed in job.seeds]
             content = _content(job, key, parts)
             best = best_run(content["runs"], content["monitor"])
             split = seeds.split(best["seed"])
             # A split may fit the features again, and `split.files` brings a graph of its own.
             source = seeds.dataset if split.dataset.official is None else split.dataset
+            content["companions"] = seeds.companions
             content |= {"graph": source.fingerprint, "input": source.notes}
             save_dataset(scratch / GRAPH_FILE, split.dataset)
             if job.config["refit"]:
@@ -73,10 +84,12 @@ def run_job(
     return result
 
 
-def _part(seeds: Seeds, seed: int, folder: Path, tracker: Tracker) -> dict[str, Any]:
-    try:
+def _part(seeds: SeedRunner, seed: int, folder: Path, tracker: Tracker) -> dict[str, Any]:
+    """The seed's part of the result, from an interrupted attempt if that finished it."""
+    part = None
+    with suppress(FileNotFoundError, ValueError):
         part = json.loads((folder / _PART_FILE).read_bytes())
-    except (FileNotFoundError, ValueError):
+    if part is None or not is_whole(folder / MODEL_FILE):
         write_json(folder / _PART_FILE, part := seeds.run(seed, folder, tracker))
     seeds.screen.run(part["run"], part["monitor"])
     return part

@@ -5,33 +5,42 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from lp_bench.arrays import is_whole
+from lp_bench.checks import choice, count, flag
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import Split
-from lp_bench.errors import choice, count, flag, require
+from lp_bench.errors import require
 from lp_bench.metrics import check_metric
 from lp_bench.metrics.lists import is_list_metric
 from lp_bench.models import LinkPredictor, Student
 from lp_bench.models.saving import save_model
-from lp_bench.runs import fitting
-from lp_bench.runs.building import arguments, build, build_dataset, build_model, build_split
-from lp_bench.runs.companions import (
+from lp_bench.runs.building import (
+    arguments,
+    build,
+    build_dataset,
+    build_model,
+    build_split,
+    target_of,
+)
+from lp_bench.runs.output.exchange import save_scores, save_split
+from lp_bench.runs.output.result import MODEL_FILE, Result
+from lp_bench.runs.output.screen import Screen
+from lp_bench.runs.output.tracking import Tracker
+from lp_bench.runs.settings.config import Job
+from lp_bench.runs.training import fitting
+from lp_bench.runs.training.companions import (
     companion_job,
     fitted,
     matching_run,
     teacher_for,
     teacher_source,
 )
-from lp_bench.runs.config import Job
-from lp_bench.runs.evaluation import evaluate, evaluate_lists
-from lp_bench.runs.exchange import save_scores, save_split
-from lp_bench.runs.result import MODEL_FILE, Result
-from lp_bench.runs.screen import Screen
-from lp_bench.runs.tracking import Tracker
+from lp_bench.runs.training.evaluation import evaluate, evaluate_lists
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
-class Seeds:
+class SeedRunner:
     """What a job's seeds share. `trainer` replaces the job's own trainer settings."""
 
     def __init__(
@@ -73,6 +82,15 @@ class Seeds:
                 matching_run(source, self.split(seed))
         return source
 
+    @cached_property
+    def companions(self) -> dict[str, dict[str, Any]]:
+        """The settings of the other models that the job fits, by name."""
+        jobs, model = list(self.baselines.values()), target_of("model", self.job.config["model"])
+        taught = isinstance(model, type) and issubclass(model, Student)
+        if taught and isinstance(source := self.teacher_source, Job):
+            jobs.append(source)
+        return {job.names["model"]: job.config["model"] for job in jobs}
+
     def teach(self, model: LinkPredictor, split: Split) -> dict[str, LinkPredictor]:
         if not isinstance(model, Student):
             return {}
@@ -102,6 +120,8 @@ class Seeds:
                 n: fitted(other, split, self.trainer, screen) for n, other in self.baselines.items()
             }
             self.lap()
+            if is_whole(checkpoint):
+                screen.line("Resume", f"seed {seed} continues from its last checkpoint")
             progress = screen.progress(f"Seed {seed}")
             chosen = fitting.fit(
                 model, split, self.trainer, tracker.loggers(folder), progress, checkpoint
@@ -126,7 +146,9 @@ class Seeds:
     def measure(
         self, model: LinkPredictor, split: Split, monitor: str, folder: Path | None = None
     ) -> dict[str, Any]:
-        names, stages = list(dict.fromkeys([*self.metrics, monitor])), split.stages[:2]
+        # AUC stands in for Hits@K if any seed has too few negatives.
+        wanted = [*self.metrics, monitor, *["auc"] * ("@" in monitor)]
+        names, stages = list(dict.fromkeys(wanted)), split.stages.scored
         scores = fitting.predict(model, stages, self.trainer)
         valid, test = (evaluate(*pair, names) for pair in zip(stages, scores, strict=True))
         if folder and "scores" in self.save:

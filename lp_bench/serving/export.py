@@ -1,5 +1,6 @@
 """A run's embeddings, and a graph-free model itself, for use without lp_bench."""
 
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,7 @@ _RULES = {
 @torch.no_grad()
 def export(predictor: Predictor, folder: Path) -> list[str]:
     """Write the files and return their names."""
-    model, graph = predictor.model, predictor.graph
+    model, graph = deepcopy(predictor.model).cpu(), predictor.graph
     require(
         model.has_embeddings,
         "This model has no node embeddings to export: use predict, or train a model such as sgcn.",

@@ -10,11 +10,11 @@ import torch
 from lp_bench.data.files.values import numbers
 from lp_bench.data.saving import load_dataset
 from lp_bench.errors import require
-from lp_bench.graph.pairs import pair_keys
+from lp_bench.graph.kernels.pairs import pair_keys
 from lp_bench.metrics.lists import is_list_metric
-from lp_bench.runs.evaluation import evaluate
-from lp_bench.runs.exchange import SPLIT_FILE, STAGES, load_split
-from lp_bench.runs.result import RESULT_FILE, Result, seed_folder, summarize
+from lp_bench.runs.output.exchange import SPLIT_FILE, STAGES, load_split
+from lp_bench.runs.output.result import RESULT_FILE, Result, seed_folder, summarize
+from lp_bench.runs.training.evaluation import evaluate
 from lp_bench.serving.names import Names
 from lp_bench.writing import write_json
 

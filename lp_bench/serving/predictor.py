@@ -11,17 +11,18 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+from lp_bench.checks import choice, count
 from lp_bench.data.dataset import Dataset, as_features
 from lp_bench.data.files.tables import SIDES
 from lp_bench.data.saving import load_dataset
-from lp_bench.errors import choice, count, require
+from lp_bench.errors import require
 from lp_bench.graph import Csr, Graph, Pairs, PairSet
 from lp_bench.metrics.ranks import check_finite
 from lp_bench.models import Fusion, LinkPredictor
 from lp_bench.models.recommend import Recommender
 from lp_bench.models.saving import load_model
-from lp_bench.runs.memory import reuse_freed_memory
-from lp_bench.runs.result import Result
+from lp_bench.runs.memory import explained_exhaustion, reuse_freed_memory
+from lp_bench.runs.output.result import Result
 from lp_bench.serving.names import Names
 
 MAX_ROWS = 2**28
@@ -34,7 +35,13 @@ def load(run: str | os.PathLike, device: str = "cpu") -> "Predictor":
     result = Result.read(Path(run))
     gpus = [f"cuda:{i}" for i in range(torch.cuda.device_count())]
     choice("device", device, ["cpu", *["cuda"] * bool(gpus), *gpus])
-    return Predictor(load_model(result.model_path).to(device), load_dataset(result.graph_path))
+    model, dataset = load_model(result.model_path), load_dataset(result.graph_path)
+    require(
+        model.shape.num_features == dataset.graph.shape.num_features
+        and (not model.why_not_new_nodes() or model.shape == dataset.graph.shape),
+        f"{result.graph_path} is not the graph that this model learned: restore it or train again.",
+    )
+    return Predictor(model.to(device), dataset)
 
 
 class Predictor:
@@ -54,6 +61,7 @@ class Predictor:
         """One score for each (source, target) in a list, a DataFrame or a file."""
         return self.score_table(pairs)["score"].to_numpy(copy=True)
 
+    @explained_exhaustion("score fewer pairs at a time")
     def score_table(self, pairs: Any, explain: bool = False, **reading: Any) -> pd.DataFrame:
         """The columns source, target and score, in the order and orientation given."""
         self._check_explainable(explain)
@@ -64,6 +72,7 @@ class Predictor:
         frame = self.names.frame(index, scores)
         return self._explained(frame, index) if explain else frame
 
+    @explained_exhaustion("lower k, or ask for fewer nodes at a time")
     def top_k(
         self,
         nodes: Any = None,

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse
 import torch
 
+from lp_bench.checks import choice
 from lp_bench.data.dataset import Dataset, as_features
-from lp_bench.errors import choice
 from lp_bench.graph import Graph
 
 FOLDER = Path(__file__).parent

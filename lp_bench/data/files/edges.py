@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from lp_bench.checks import choice, flag
 from lp_bench.data.dataset import Dataset, Events
 from lp_bench.data.files import values
 from lp_bench.data.files.tables import (
@@ -21,9 +22,9 @@ from lp_bench.data.files.tables import (
     read_table,
     stem,
 )
-from lp_bench.errors import choice, flag, require
+from lp_bench.errors import require
 from lp_bench.graph import Graph
-from lp_bench.graph.indexing import ascending
+from lp_bench.graph.kernels.indexing import ascending
 
 _ROW_WORDS = ("", "index", "edge", "row")
 
@@ -120,7 +121,7 @@ def load(
         "; ".join(used),
     ]
 
-    ends = [pd.factorize(table.nodes(column)) for column in (u, v)]
+    ends = _ends(table, u, v)
     sides = [in_order(distinct) for _, distinct in ends]
     if bipartite is None:
         by_name = table.named(USER_WORDS) == u and table.named(ITEM_WORDS) == v
@@ -133,10 +134,10 @@ def load(
         sides = [in_order(sides[0].append(sides[1]))]
     described = None
     if features is not None:
-        from lp_bench.data.files.matching import Described  # scikit-learn is slow to import.
+        from lp_bench.data.files.matching import FeatureMatch  # scikit-learn is slow to import.
 
         spelling: dict = {"encoding": encoding, "decimal": decimal, "dayfirst": dayfirst}
-        described = Described(features, sides, **spelling, **feature_settings)
+        described = FeatureMatch(features, sides, **spelling, **feature_settings)
         sides = described.sides
     left = len(sides[0]) if bipartite else None
     first, second = (
@@ -153,6 +154,19 @@ def load(
         notes=notes,
     )
     return dataset if described is None else described.attach(dataset)
+
+
+def _ends(table: Table, u: int, v: int) -> list[tuple[np.ndarray, pd.Index]]:
+    """Each column's codes and distinct names.
+
+    A column that once had gaps is saved as 1.0, 2.0, ... Beside whole numbers, it names those.
+    """
+    ends = [pd.factorize(table.nodes(column)) for column in (u, v)]
+    for floats, whole in ((0, 1), (1, 0)):
+        (codes, names), others = ends[floats], ends[whole][1]
+        if names.str.fullmatch(r"-?\d+\.0").all() and others.str.fullmatch(r"-?\d+").all():
+            ends[floats] = codes, names.str.removesuffix(".0")
+    return ends
 
 
 def _merged(links: Tensor, graph: Graph) -> str:

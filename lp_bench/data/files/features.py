@@ -1,6 +1,5 @@
 """Node features in three layouts: a table, (node, feature, value) rows, and an array."""
 
-import zipfile
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -11,11 +10,12 @@ import pandas as pd
 import scipy.sparse
 import torch
 
+from lp_bench.checks import choice
 from lp_bench.data.dataset import as_features
 from lp_bench.data.files import preparation as prepare
 from lp_bench.data.files import values
 from lp_bench.data.files.tables import NODE_WORDS, Table, existing, read_array, read_table
-from lp_bench.errors import LPBenchError, choice, require
+from lp_bench.errors import LPBenchError, require
 
 Preparation = dict[str, Any]
 _FEATURE_WORDS = ("feature", "featurename", "attribute", "key", "tag", "word")
@@ -63,7 +63,9 @@ class ArraySource(FeatureSource):
                 names = ["x"] if "x" in found else found.files
                 require(len(names) == 1, f"{path} holds several arrays: call the features x.")
                 return found[names[0]]
-        except (ValueError, KeyError, zipfile.BadZipFile) as error:
+        except LPBenchError:
+            raise
+        except Exception as error:  # A damaged archive raises nearly anything.
             raise LPBenchError(f"{path} holds no matrix of numbers: save it again.") from error
 
     def fit(self, rows: np.ndarray) -> Preparation:

@@ -8,13 +8,14 @@ import pandas as pd
 import scipy.sparse
 from torch import Tensor
 
+from lp_bench.checks import choice
 from lp_bench.data.dataset import Dataset, as_features
 from lp_bench.data.files.features import read_features
 from lp_bench.data.files.tables import SIDES, in_order
-from lp_bench.errors import choice, require
+from lp_bench.errors import require
 
 
-class Described:
+class FeatureMatch:
     """A node that has a row and no edge joins the graph."""
 
     def __init__(
@@ -91,5 +92,5 @@ class Described:
             dataset,
             graph=replace(dataset.graph, features=as_features(x)),
             preparation=preparation | {"side": self.side},
-            refit=lambda mask: self.attach(dataset, mask),
+            fitted_on=lambda mask: self.attach(dataset, mask),
         )

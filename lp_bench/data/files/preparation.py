@@ -14,9 +14,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from lp_bench.checks import choice
 from lp_bench.data.files import values
 from lp_bench.data.files.tables import Table
-from lp_bench.errors import choice, require
+from lp_bench.errors import require
 
 KINDS = ("number", "date", "category", "text", "ignore")
 MAX_CATEGORIES = 10_000

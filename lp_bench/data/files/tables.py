@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lp_bench.checks import count, flag
 from lp_bench.data.files.text import read_rows
-from lp_bench.errors import LPBenchError, count, flag, require
+from lp_bench.errors import LPBenchError, require
 
 SIDES = ("source", "target")
 SOURCE_WORDS = ("source", "src", "from", "fromnode", "sourcenode", "head")
@@ -79,9 +80,19 @@ class Table:
     def text(self, column: int) -> pd.Series:
         """A column as text, with "" for a missing value."""
         values = self.frame[column]
-        if values.dtype.kind == "f":  # A missing value turns a column of whole numbers into floats.
-            values = values.convert_dtypes()
-        text = values.astype("string[pyarrow]").fillna("")
+        floats = values.dtype.kind == "f"  # A missing value turns whole numbers into floats.
+        try:
+            text = (values.convert_dtypes() if floats else values).astype("string[pyarrow]")
+            pa.array(text).validate(full=True)
+        except (UnicodeError, pa.ArrowException) as error:
+            raise LPBenchError(
+                f"{self.label}: {self.name(column)} holds neither text nor numbers: save it again."
+            ) from error
+        text = text.fillna("")
+        if floats:
+            text = text.str.removesuffix(".0")
+        elif self.unit != "line":
+            text = text.str.strip()
         if pc.all(pc.string_is_ascii(pa.array(text))).as_py():
             return text
         # Spellings that look the same are the same name.
@@ -90,6 +101,8 @@ class Table:
     def nodes(self, column: int) -> pd.Series:
         names = self.text(column)
         self.refuse(names == "", column, "is empty: name a node, or remove the row")
+        if self.frame[column].dtype.kind == "f":
+            self.refuse(names.str.endswith("inf"), column, "is no node: remove the row")
         self.refuse(
             names.str.contains("\n", regex=False), column, "runs over the line: close its quote"
         )
@@ -117,7 +130,7 @@ def existing(source: str | Path) -> Path:
 def read_array(path: Path) -> Any:
     try:
         return np.load(path, allow_pickle=False)
-    except (ValueError, EOFError, OSError, MemoryError) as error:
+    except Exception as error:  # A damaged header raises nearly anything.
         raise LPBenchError(
             f"{path} is not a NumPy file of numbers or text: save it again."
         ) from error
@@ -142,16 +155,12 @@ def read_table(
     path = existing(source)
     if path.suffix.lower() in (".parquet", ".pq"):
         try:
-            return _from_frame(str(path), pd.read_parquet(path), with_index)
-        except (pa.ArrowException, OSError) as error:
+            frame = pd.read_parquet(path)
+        except Exception as error:  # As above.
             raise LPBenchError(f"{path} is not a whole Parquet file: save it again.") from error
+        return _from_frame(str(path), frame, with_index)
     if path.suffix.lower() == ".npy":
-        values = read_array(path)
-        require(
-            getattr(values, "ndim", 0) in (1, 2), f"{path} must have the shape [E, 2] or [2, E]."
-        )
-        values = values.T if values.ndim == 2 and len(values) == 2 < values.shape[1] else values
-        return Table(str(path), pd.DataFrame(values, index=np.arange(len(values)) + 1), None)
+        return _from_array(str(path), read_array(path))
     rows = read_rows(path, separator, encoding, count("dataset.skip", skip, least=0), one_column)
     table = Table(str(path), rows.frame, None, "line", [f"{rows.separator}-separated"])
     require(len(table.frame), f"{path} has no rows.")
@@ -185,9 +194,28 @@ def read_table(
     return table
 
 
+def _from_array(label: str, values: Any) -> Table:
+    require(
+        getattr(values, "ndim", 0) in (1, 2) and values.size and values.dtype.kind in "iufUS",
+        f"{label} must hold numbers or names, in the shape [E, 2] or [2, E].",
+    )
+    require(
+        values.ndim == 1 or not 2 < len(values) == values.shape[1],
+        f"{label} is square, like an adjacency matrix: save np.argwhere(matrix) instead.",
+    )
+    values = values.T if values.ndim == 2 and len(values) == 2 < values.shape[1] else values
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    return Table(label, pd.DataFrame(values, index=np.arange(len(values)) + 1), None)
+
+
 def _from_frame(label: str, frame: pd.DataFrame, with_index: bool) -> Table:
-    """The index becomes the last column, and a column of vectors becomes one column per place."""
+    """The index becomes the last column, and a column of vectors becomes one column per place.
+
+    An index of several levels, as `groupby` leaves it, becomes the first columns.
+    """
     require(len(frame), f"{label} has no rows.")
+    if frame.index.nlevels > 1:
+        frame = frame.reset_index(allow_duplicates=True)
     headed, columns = not isinstance(frame.columns, pd.RangeIndex), []
     for name, values in frame.items():
         if isinstance(values.iloc[0], list | tuple | np.ndarray):
@@ -201,6 +229,7 @@ def _from_frame(label: str, frame: pd.DataFrame, with_index: bool) -> Table:
         {i: part.array for i, (_, part) in enumerate(columns)}, np.arange(len(frame)) + 1
     )
     names = [name if headed else f"column {i + 1}" for i, (name, _) in enumerate(columns)]
+    require(columns, f"{label} has no columns.")
     return Table(
         label, found, [*names[:-1], columns[-1][0]] if with_index else names if headed else None
     )

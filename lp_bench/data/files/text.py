@@ -17,7 +17,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lp_bench.errors import LPBenchError, choice, require
+from lp_bench.checks import choice
+from lp_bench.errors import LPBenchError, require
 
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "bar": "|", "space": " "}
 MAX_LINE = 2**22
@@ -25,6 +26,7 @@ MAX_CELLS = 2**29
 _SAMPLE_LINES = 500
 _CHUNK_CELLS = 2**20
 _COMMENT = re.compile(r"[#%]+(\s|$)")
+_NUMBERED = r"[#%]+ ?\d+"  # A link that was commented out, unless nodes have such names.
 
 
 class Rows(NamedTuple):
@@ -69,11 +71,18 @@ def read_rows(
         candidates = [choice("separator", names.get(separator, separator), SEPARATORS)]
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
+
+    def read(numbered_names: bool) -> Rows:
         with opener(path, "rt", encoding=str(encoding)) as file:
             lines = islice(_bounded(iter(partial(file.readline, MAX_LINE), ""), path), skip, None)
             sample = list(islice(lines, _SAMPLE_LINES))
-            return _gather(chain(sample, lines), *_layout(sample, candidates), skip, path)
+            layout = _layout(sample, candidates)
+            return _gather(chain(sample, lines), *layout, skip, path, numbered_names)
+
+    try:
+        rows = read(False)
+        cells = (rows.frame[i].str.fullmatch(_NUMBERED).any() for i in rows.frame.columns[:2])
+        return read(True) if rows.comments and any(cells) else rows
     except (UnicodeError, LookupError) as error:
         raise LPBenchError(
             f"{path} is not {str(encoding).removesuffix('-sig').upper()} text: save it as CSV UTF-8, "
@@ -93,17 +102,23 @@ def _bounded(lines: Iterable[str], path: Path) -> Iterator[str]:
         yield line
 
 
-def _is_comment(line: str, separator: str, width: int, earlier: list[str]) -> bool:
+def _is_comment(
+    line: str, separator: str, width: int, earlier: list[str], numbered_names: bool
+) -> bool:
     """In a full row the mark may begin a name, as in `#python` and `# 1 Crush`, or be a header's."""
     row = next(_reader([line], separator))
-    if len(row) != width or re.fullmatch(r"[#%]+ ?\d+", row[0]):
+    if len(row) != width:
         return True
+    if re.fullmatch(_NUMBERED, row[0]):
+        return not (numbered_names or any(re.fullmatch(_NUMBERED, cell) for cell in row[1:]))
     if separator == "space" or not earlier:
         return bool(_COMMENT.match(line)) and (separator == "space" or row[0] != "#")
     return False
 
 
-def _gather(lines: Iterable[str], separator: str, width: int, skip: int, path: Path) -> Rows:
+def _gather(
+    lines: Iterable[str], separator: str, width: int, skip: int, path: Path, numbered_names: bool
+) -> Rows:
     comments = wrapped = previous = 0
     chunks, numbers = [], array("q")
     cells: list[str] = []
@@ -115,7 +130,7 @@ def _gather(lines: Iterable[str], separator: str, width: int, skip: int, path: P
             if (
                 line[0] in "#%"
                 and reader.line_num == previous
-                and _is_comment(line, separator, width, cells)
+                and _is_comment(line, separator, width, cells, numbered_names)
             ):
                 comments += 1
                 line = "\n"

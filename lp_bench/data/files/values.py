@@ -9,12 +9,13 @@ from lp_bench.data.files.tables import Table
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a")
 INFINITE = r"(?i)[-+]?inf(inity)?"
-_EXPONENT = r"([eE][-+]?\d+)?"
+_EXPONENT = r"([eE][-+]?[0-9]+)?"
 _SPELLINGS = {
-    "point": rf"[-+]?((\d+|[1-9]\d{{0,2}}([,' ]\d{{3}})+)(\.\d*)?|\.\d+){_EXPONENT}",
-    "comma": rf"[-+]?((\d+|[1-9]\d{{0,2}}([.' ]\d{{3}})+)(,\d*)?|,\d+){_EXPONENT}",
+    "point": rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}([,' ][0-9]{{3}})+)(\.[0-9]*)?|\.[0-9]+){_EXPONENT}",
+    "comma": rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}([.' ][0-9]{{3}})+)(,[0-9]*)?|,[0-9]+){_EXPONENT}",
 }
 DECIMALS = tuple(_SPELLINGS)
+_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")  # In nanoseconds, 9999-12-31 would overflow.
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = (
     rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{{4}}|\d\d)"
@@ -84,9 +85,7 @@ def times(
     table.refuse(
         values.isna() & ~absent, column, "is not a date or a number: write it as 2024-03-31"
     )
-    return (
-        (pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
-    )
+    return (pd.to_datetime(values, utc=True) - _EPOCH).dt.total_seconds().to_numpy()
 
 
 def _dates(table: Table, column: int, text: pd.Series, dayfirst: bool | None) -> pd.Series:

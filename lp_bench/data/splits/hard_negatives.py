@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph import Graph
-from lp_bench.graph.heuristics import PageRank, WalkSums
-from lp_bench.graph.powers import block_width
+from lp_bench.graph.similarity.heuristics import PageRank, WalkSums
+from lp_bench.graph.similarity.powers import block_width, cosines
 
 _UNRANKED = 4096.0  # Low enough for float32 to hold a rank plus a random fraction.
 
@@ -17,8 +17,7 @@ def similarities(graph: Graph, nodes: Tensor, cosine: bool) -> Iterator[Tensor]:
     yield graph.memo("ra", lambda: WalkSums.neighbours(graph, "ra")).columns(nodes)
     yield PageRank(graph, restart=0.15, tolerance=1e-5, remainder=1e-3).rooted(nodes)
     if cosine:
-        x = graph.inputs("l2")
-        yield (x @ x[nodes].to_dense().T).clamp_(min=0)
+        yield cosines(graph, nodes).clamp_(min=0)
 
 
 def improve(best: Tensor, scores: Tensor, count: int, rank_zeros: bool) -> None:
@@ -57,20 +56,15 @@ def hardest(
     ends, partners = positives.flatten(), positives.flip(0).flatten()
     width, chosen = block_width(graph.num_nodes), []
 
-    def ban(table: Tensor, value: float) -> Tensor:
-        table[banned] = value
-        if graph.left is not None:
-            table[nodes < graph.left, : graph.left] = table[nodes >= graph.left, graph.left :] = (
-                value
-            )
-        return table
+    def ban(table: Tensor, value: float, nodes: Tensor, others: Tensor) -> Tensor:
+        return excluded.mask_links(table, nodes, value).scatter_(1, others[:, None], value)
 
     for nodes, others in zip(ends.split(width), partners.split(width), strict=True):
-        linked, own = excluded.adjacency[nodes].pattern, torch.arange(len(nodes))
-        banned = (torch.cat([linked.row, own, own]), torch.cat([linked.col, nodes, others]))
         best = torch.full((len(nodes), graph.num_nodes), _UNRANKED)
         for columns in similarities(graph, nodes, cosine):
-            improve(best, ban(columns.T.contiguous(), -1), count, rank_zeros)
+            improve(best, ban(columns.T.contiguous(), -1, nodes, others), count, rank_zeros)
         best.add_(torch.rand(best.shape, generator=generator), alpha=0.99)
-        chosen.append(ban(best, torch.inf).topk(count, dim=1, largest=False).indices.int())
+        chosen.append(
+            ban(best, torch.inf, nodes, others).topk(count, dim=1, largest=False).indices.int()
+        )
     return torch.cat(chosen).view(2, -1, count)

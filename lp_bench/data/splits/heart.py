@@ -7,15 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lp_bench.cache import cached
+from lp_bench.checks import choice, count, flag
 from lp_bench.data.dataset import Dataset, Official, as_features
 from lp_bench.data.ogb import load_arrays
-from lp_bench.data.splits.base import Split, Stages
+from lp_bench.data.splits.base import Split
 from lp_bench.data.splits.hard_negatives import hardest
 from lp_bench.data.splits.official import official_graphs
-from lp_bench.data.splits.random import TEST, VALID, assign_roles, check_fractions, message_graphs
-from lp_bench.errors import LPBenchError, choice, count, flag, require
+from lp_bench.data.splits.roles import TEST, VALID, assign_roles, check_fractions, message_graphs
+from lp_bench.data.splits.stages import Stages
+from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Graph, Stage
-from lp_bench.storage import Tensors, cached, digest
+from lp_bench.storage import Tensors, digest
 
 _USUAL_NEGATIVES, _MOST_NEGATIVES = 500, 4000
 

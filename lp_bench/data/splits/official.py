@@ -3,9 +3,11 @@
 import numpy as np
 import torch
 
+from lp_bench.checks import flag
 from lp_bench.data.dataset import Dataset, Official
-from lp_bench.data.splits.base import Split, Stages
-from lp_bench.errors import LPBenchError, flag
+from lp_bench.data.splits.base import Split
+from lp_bench.data.splits.stages import Stages
+from lp_bench.errors import LPBenchError
 from lp_bench.graph import Graph, Stage
 
 

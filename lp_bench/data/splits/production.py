@@ -4,10 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lp_bench.checks import choice, flag, number
 from lp_bench.data.dataset import Dataset
-from lp_bench.data.splits.base import Split, Stages
-from lp_bench.data.splits.random import TEST, TRAIN, VALID, share_of
-from lp_bench.errors import choice, flag, number, require
+from lp_bench.data.splits.base import Split
+from lp_bench.data.splits.roles import TEST, TRAIN, VALID, share_of
+from lp_bench.data.splits.stages import Stages
+from lp_bench.errors import require
 from lp_bench.graph import Graph, Stage
 from lp_bench.graph.stage import EVERYTHING, Arrivals, Groups
 
@@ -43,8 +45,8 @@ class ProductionSplit(Split):
         size = dataset.graph.num_nodes
         order = np.random.default_rng([seed, 1]).permutation(size)
         self.new = torch.from_numpy(order < share_of(size, new))
-        if dataset.refit is not None:
-            self.dataset = dataset.refit(~self.new)
+        if dataset.fitted_on is not None:
+            self.dataset = dataset.fitted_on(~self.new)
 
     def divide(self, rng: np.random.Generator) -> Stages:
         new, size, matched = self.new, len(self.new), self.protocol["negatives"] == "matched"

@@ -3,12 +3,14 @@
 import numpy as np
 from torch import Tensor
 
+from lp_bench.checks import flag
 from lp_bench.data.dataset import Dataset
-from lp_bench.data.splits.base import Split, Stages
-from lp_bench.data.splits.random import check_fractions, share_of, with_uniform_negatives
-from lp_bench.errors import LPBenchError, flag, require
+from lp_bench.data.splits.base import Split
+from lp_bench.data.splits.roles import check_fractions, share_of, with_uniform_negatives
+from lp_bench.data.splits.stages import Stages
+from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Graph
-from lp_bench.graph.indexing import ascending
+from lp_bench.graph.kernels.indexing import ascending
 
 
 class TemporalSplit(Split):

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 
 from lp_bench.data.splits import Split
-from lp_bench.runs.config import MODEL_SETTINGS, Job
-from lp_bench.runs.result import Result
+from lp_bench.runs.output.result import Result
+from lp_bench.runs.settings.config import MODEL_SETTINGS, Job
 
 
 def percent(spread: dict[str, float] | None, runs: int) -> str:

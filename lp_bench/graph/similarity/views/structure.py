@@ -8,11 +8,11 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
-from lp_bench.graph.indexing import spans
-from lp_bench.graph.overlap import common_neighbours
-from lp_bench.graph.pairs import Pairs
-from lp_bench.graph.powers import SPARSE_CELLS, by_source, one_hot
+from lp_bench.graph.kernels.indexing import spans
+from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.propagation import operator
+from lp_bench.graph.similarity.overlap import common_neighbours
+from lp_bench.graph.similarity.powers import SPARSE_CELLS, by_source, one_hot, pruned, sweep_work
 from lp_bench.graph.walks import step
 
 View = tuple[str, Tensor]
@@ -23,7 +23,7 @@ _PRUNED_STEPS, _PRUNED_MASS = 4, 2e-3
 
 def walk_length(graph: Graph) -> int:
     """The longest walks that can be counted exactly at a bounded cost, or 0 on a large graph."""
-    work = graph.num_nodes * (2 * graph.num_edges + 8 * graph.num_nodes)
+    work = sweep_work(graph)
     return _LONGEST if work <= 1e9 else _LONGEST // 2 if work <= 1e10 else 0
 
 
@@ -57,9 +57,7 @@ class StructureViews:
 
     def _clustering(self) -> Tensor:
         linked = self.degrees.nonzero().squeeze(1)
-        ends = step(
-            self.graph, linked.expand(2, _WEDGES, -1), torch.Generator(linked.device).manual_seed(0)
-        )
+        ends = step(self.graph, linked.expand(2, _WEDGES, -1), torch.Generator().manual_seed(0))
         closed = self.graph.has_edges(ends.flatten(1)).view_as(ends[0]).sum(0)
         shares = closed / (ends[0] != ends[1]).sum(0).clamp(min=1)
         return torch.zeros_like(self.degrees).index_put_((linked,), shares.float())
@@ -98,16 +96,14 @@ class StructureViews:
     def _pruned_walks(self, pairs: Pairs) -> Tensor:
         """The same for k up to 8, from sparse rows that meet in the middle and drop small masses."""
         walk = self.graph.memo("walk rows", operator(self.graph, "sage", loops=False).to_scipy)
-        degrees, strength = self.degrees.cpu().numpy(), self.strength.clamp(min=1e-30).cpu().numpy()
+        floors = _PRUNED_MASS * self.degrees.cpu().numpy()
+        strength = self.strength.clamp(min=1e-30).cpu().numpy()
 
         def rows(nodes: np.ndarray) -> list:
             distinct, place = np.unique(nodes, return_inverse=True)
             found = [walk[distinct]]
             while len(found) < _PRUNED_STEPS:
-                mass = found[-1].copy()
-                mass.data[mass.data < _PRUNED_MASS * degrees[mass.indices]] = 0
-                mass.eliminate_zeros()
-                found.append(mass @ walk)
+                found.append(pruned(found[-1], floors) @ walk)
             return [mass[place] for mass in found]
 
         parts = []

@@ -14,6 +14,10 @@ from lp_bench.storage import load_tensors, save_tensors
 
 SPLIT_FILE = "split.safetensors"
 STAGES = ("valid", "test")
+SAVED_FILES = (
+    *(SPLIT_FILE, "train.csv", "test_graph.csv"),
+    *(f"{stage}{kind}.csv" for stage in STAGES for kind in ("", "_scores")),
+)
 
 
 def _renumbered(split: Split, pairs: Tensor, early: bool) -> Tensor:
@@ -39,7 +43,7 @@ def _labels(stage: Stage) -> Tensor:
 def save_split(folder: Path, split: Split, tables: bool) -> None:
     """The pairs to score, for `evaluate`. With `tables`, also as CSV and with the message graphs."""
     tensors = {}
-    for name, stage in zip(STAGES, split.stages[:2], strict=True):
+    for name, stage in zip(STAGES, split.stages.scored, strict=True):
         early = name == "valid"
         tensors[f"{name}/positives"] = _renumbered(split, stage.positives, early).int()
         tensors[f"{name}/negatives"] = _renumbered(split, stage.negatives, early).int()
@@ -53,13 +57,13 @@ def save_split(folder: Path, split: Split, tables: bool) -> None:
             _write(edges, split, graph.edges, early, weight=graph.weights)
             _write(folder / f"{name}.csv", split, stage.pairs, early, label=_labels(stage))
     groups = {
-        name: list(stage.groups) for name, stage in zip(STAGES, split.stages[:2], strict=True)
+        name: list(stage.groups) for name, stage in zip(STAGES, split.stages.scored, strict=True)
     }
     save_tensors(folder / SPLIT_FILE, tensors, {"groups": groups})
 
 
 def save_scores(folder: Path, split: Split, scores: Sequence[Tensor]) -> None:
-    for name, stage, found in zip(STAGES, split.stages[:2], scores, strict=True):
+    for name, stage, found in zip(STAGES, split.stages.scored, scores, strict=True):
         path = folder / f"{name}_scores.csv"
         _write(path, split, stage.pairs, name == "valid", label=_labels(stage), score=found)
 

@@ -105,6 +105,8 @@ class Selection(Callback):
 
     def save(self, trainer: Trainer, path: Path) -> None:
         tensors = {"random": torch.get_rng_state()}
+        if (device := trainer.strategy.root_device).type == "cuda":
+            tensors["cuda_random"] = torch.cuda.get_rng_state(device)
         for name, group in (("live", self.live), ("kept", self.kept)):
             tensors |= {f"{name}/{i}": tensor for i, tensor in enumerate(group)}
         for i, state in trainer.optimizers[0].state_dict()["state"].items():
@@ -125,6 +127,8 @@ class Selection(Callback):
                 state["state"].setdefault(int(i), {})[name] = tensors[key]
         trainer.optimizers[0].load_state_dict(state)
         torch.set_rng_state(tensors["random"])
+        if "cuda_random" in tensors and (device := trainer.strategy.root_device).type == "cuda":
+            torch.cuda.set_rng_state(tensors["cuda_random"], device)
         for row in header["rows"]:
             self.record(trainer, row)
         self.best, self.best_epoch = header["best"]
@@ -135,16 +139,15 @@ class Selection(Callback):
         if self.best_epoch:
             _copy(self.kept, self.live)
         # These are all that Lightning brings back from the processes of a DDP run.
-        for name in ("best", "best_epoch", "epochs"):
+        for name in ("best_epoch", "epochs"):
             trainer.callback_metrics[name] = torch.tensor(getattr(self, name), dtype=torch.float64)
 
     def collect(self, trainer: Trainer) -> None:
         found = trainer.callback_metrics
         require(
-            "best" in found, "The trainer settings leave no training step: remove the limit of 0."
+            "epochs" in found, "The trainer settings leave no training step: remove the limit of 0."
         )
-        self.best, self.epochs = float(found["best"]), int(found["epochs"])
-        self.best_epoch = int(found["best_epoch"])
+        self.epochs, self.best_epoch = int(found["epochs"]), int(found["best_epoch"])
 
     def on_exception(self, trainer: Trainer, model: Any, exception: BaseException) -> None:
         if hasattr(self, "bar"):

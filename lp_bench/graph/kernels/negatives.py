@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph.indexing import ascending, nimble, offsets
+from lp_bench.graph.kernels.indexing import as_array, ascending, offsets
 
 _RUNS_PER_EDGE = 8
 
@@ -15,6 +15,9 @@ class NonEdges:
 
     `edges` are distinct, with u < v. With `left`, only pairs of a node below `left` and one from
     `left` on count. Otherwise pair (d - 1) N + u is (u, u + d mod N), for d up to N / 2.
+
+    `_free_before[i]` counts the non-edges that come before the i-th edge in that order. So non-edge
+    n is pair n + k, where k of those counts are at most n.
     """
 
     def __init__(self, num_nodes: int, edges: Tensor, left: int | None = None) -> None:
@@ -39,14 +42,14 @@ class NonEdges:
 
     def at(self, numbers: Tensor) -> Tensor:
         """[P] numbers below `size` -> [2, P] pairs. Sorted numbers are found fastest."""
-        free, table = nimble(numbers), nimble(self._edges_before)
+        free, table = as_array(numbers), as_array(self._edges_before)
         run = free >> self._shift
         skipped = table.take(run)
         unsure = skipped != table.take(run + 1)
         found = torch.searchsorted(
             self._free_before, torch.as_tensor(free[unsure]), right=True, out_int32=True
         )
-        skipped[unsure] = nimble(found)
+        skipped[unsure] = as_array(found)
         place, width = free + skipped, self.left or self.num_nodes
         step = place // width
         u = place - step * width

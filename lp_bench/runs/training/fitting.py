@@ -19,13 +19,14 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from torch import Tensor
 from torch.multiprocessing import ProcessRaisedException
 
+from lp_bench.checks import choice, count
 from lp_bench.data.splits import Split
-from lp_bench.data.splits.base import EdgeBatches
-from lp_bench.errors import LPBenchError, choice, count, require
+from lp_bench.data.splits.batches import EdgeBatches
+from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Graph, Stage
 from lp_bench.metrics import is_defined
 from lp_bench.models import LinkPredictor
-from lp_bench.runs.selection import Selection
+from lp_bench.runs.training.selection import Selection
 
 _PRECISIONS = ("32-true", "64-true", "bf16-mixed", "32", "64", "bf16")
 _LIBRARIES = ("pytorch_lightning", "lightning_fabric", "torch.multiprocessing.spawn")
@@ -73,8 +74,8 @@ def _quiet_worker() -> Callback:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed torch for one model, and leave the caller's generator as it was."""
-    with torch.random.fork_rng(devices=[]):
+    """Seed torch for one model, and leave the caller's generators as they were."""
+    with torch.random.fork_rng(range(torch.cuda.device_count())):
         torch.manual_seed(seed)
         yield
 
@@ -165,6 +166,7 @@ def _train(trainer: Trainer, model: LinkPredictor, graph: Graph) -> None:
     )
     device = trainer.strategy.root_device
     model.to(device).train().prepare(graph.to(device))
+    model.prepared = True
     if model.trainable:
         trainer.fit(model.cpu(), EdgeBatches(graph, model.batch_size, model.least_steps))
     model.eval()

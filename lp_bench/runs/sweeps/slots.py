@@ -1,5 +1,6 @@
 """Device slots for parallel jobs. A slot is a file lock, so it is freed when its process dies."""
 
+import gc
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -10,9 +11,12 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from lp_bench.errors import count, require
-from lp_bench.runs.fitting import accelerator_of
-from lp_bench.storage import cache_folder
+from lp_bench.cache import cache_folder
+from lp_bench.checks import count
+from lp_bench.errors import require
+from lp_bench.runs.building import forget_dataset
+from lp_bench.runs.training.fitting import accelerator_of
+from lp_bench.startup import cores
 
 _POLL_SECONDS = 0.05
 
@@ -50,10 +54,6 @@ def visible_gpus() -> list[str]:
     return [str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())]
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def placed(config: dict[str, Any], sweep: Path, workers: int) -> Iterator[dict[str, Any]]:
     """Yield the trainer settings for a free GPU slot, or for one of `workers` shares of the cores."""
@@ -70,7 +70,12 @@ def placed(config: dict[str, Any], sweep: Path, workers: int) -> Iterator[dict[s
             else count("trainer.devices", devices, 1, len(gpus))
         )
         with claim(cache_folder() / "slots", gpus, per_gpu, wanted) as places:
-            yield trainer | {"devices": places}
+            try:
+                yield trainer | {"devices": places}
+            finally:  # The slot's next job may be another process's.
+                forget_dataset()
+                gc.collect()
+                torch.cuda.empty_cache()
     elif workers == 1:
         yield trainer
     else:

@@ -8,9 +8,10 @@ from typing import Any
 
 from pytorch_lightning.loggers import Logger
 
-from lp_bench.errors import LPBenchError, choice
-from lp_bench.runs.config import Job
-from lp_bench.runs.result import CURVES_FILE, Result, flattened
+from lp_bench.checks import choice
+from lp_bench.errors import LPBenchError
+from lp_bench.runs.output.result import CURVES_FILE, Result, flattened
+from lp_bench.runs.settings.config import Job
 from lp_bench.writing import atomic
 
 _WRITE_SECONDS = 10

@@ -14,7 +14,7 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from lp_bench.graph.indexing import grouped, offsets, ranges
+from lp_bench.graph.kernels.indexing import grouped, offsets, ranges
 
 _CACHED_ROWS = 1024  # Rows of a dense operand that stay in a core's cache.
 

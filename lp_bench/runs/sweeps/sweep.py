@@ -1,6 +1,5 @@
 """A sweep's jobs: each has a folder named by its settings, and runs unless that holds its result."""
 
-import os
 import sys
 import time
 import traceback
@@ -10,11 +9,12 @@ from typing import Any
 from filelock import FileLock
 from hydra.experimental.callback import Callback
 
-from lp_bench.errors import LPBenchError
-from lp_bench.runs.config import Job
-from lp_bench.runs.identity import job_key, settings_key
-from lp_bench.runs.result import MODEL_FILE, Result, seed_folder
-from lp_bench.startup import fast_imports
+from lp_bench.arrays import is_whole
+from lp_bench.errors import LPBenchError, explanation
+from lp_bench.runs.output.result import MODEL_FILE, Result, seed_folder
+from lp_bench.runs.settings.config import Job, model_settings
+from lp_bench.runs.settings.identity import job_key, settings_key
+from lp_bench.startup import cores, fast_imports
 
 ERROR_FILE = "error.txt"
 _LOCKS, _FAILURES = ".locks", ".failures"
@@ -30,15 +30,18 @@ def finished(job: Job, folder: Path) -> Result | None:
     except LPBenchError:
         return None
     files = [result.graph_path, *(seed_folder(folder, seed) / MODEL_FILE for seed in job.seeds)]
-    return result if result.get("key") == job_key(job) and all(map(Path.exists, files)) else None
+    if result.get("key") != job_key(job) or not all(map(is_whole, files)):
+        return None
+    companions = result.get("companions", {}).items()
+    return result if all(model_settings(job, name) == used for name, used in companions) else None
 
 
 def workers_of(launcher: Any) -> int:
     """How many jobs share this machine's cores."""
-    cores, name = os.cpu_count() or 1, launcher["_target_"]
     if "n_jobs" in launcher:
-        return max(launcher.n_jobs if launcher.n_jobs > 0 else cores + 1 + launcher.n_jobs, 1)
-    return cores if name.endswith("LocalLauncher") else 1  # submitit's local mode starts every job.
+        return max(launcher.n_jobs if launcher.n_jobs > 0 else cores() + 1 + launcher.n_jobs, 1)
+    # submitit's local mode starts every job at once.
+    return cores() if launcher["_target_"].endswith("LocalLauncher") else 1
 
 
 def run_in_sweep(job: Job, hydra: Any) -> float:
@@ -59,7 +62,7 @@ def run_in_sweep(job: Job, hydra: Any) -> float:
                 how = "; ".join([f"{time.perf_counter() - started:.1f} s", *job.ignored_notes])
                 (folder / ERROR_FILE).unlink(missing_ok=True)
     except Exception as error:  # One job's failure, whatever it is, must not end the others.
-        reason = str(error) if isinstance(error, LPBenchError) else repr(error)
+        reason = explanation(error) if isinstance(error, LPBenchError | OSError) else repr(error)
         say(f"FAILED: {' '.join(reason.split())}")
         with (sweep / _FAILURES).open("a") as file:
             file.write(f"{folder.name}\n")
@@ -76,8 +79,8 @@ def run_in_sweep(job: Job, hydra: Any) -> float:
 def _run(job: Job, folder: Path, sweep: Path, workers: int) -> Result:
     with fast_imports():
         from lp_bench.runs.job import run_job
-        from lp_bench.runs.screen import Screen
-        from lp_bench.runs.slots import placed
+        from lp_bench.runs.output.screen import Screen
+        from lp_bench.runs.sweeps.slots import placed
 
     with placed(job.config, sweep, workers) as trainer:
         return run_job(job, folder, Screen(quiet=True), sweep=sweep, trainer=trainer)

@@ -11,7 +11,7 @@ from torch import Tensor
 _GOLDEN = -0x61C8864680B583EB  # 2**64 / phi, as a signed integer
 
 
-def nimble(tensor: Tensor) -> Any:
+def as_array(tensor: Tensor) -> Any:
     """A CPU tensor as a NumPy view, whose integer arithmetic is several times faster."""
     return tensor.numpy() if tensor.is_cpu else tensor
 

@@ -4,17 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from lp_bench import __version__
+from lp_bench.cache import cached
+from lp_bench.checks import unknown
 from lp_bench.data.splits import Split
-from lp_bench.errors import LPBenchError, require, unknown
+from lp_bench.errors import LPBenchError, require
 from lp_bench.models import LinkPredictor
 from lp_bench.models.saving import load_model, pack, unpack
 from lp_bench.models.students import Student
 from lp_bench.runs.building import arguments, build_model
-from lp_bench.runs.config import Job, model_settings, options
-from lp_bench.runs.fitting import fit, monitor_of, seeded
-from lp_bench.runs.result import MODEL_FILE, Result, seed_folder
-from lp_bench.runs.screen import Screen
-from lp_bench.storage import Tensors, cached, digest
+from lp_bench.runs.output.result import MODEL_FILE, Result, seed_folder
+from lp_bench.runs.output.screen import Screen
+from lp_bench.runs.settings.config import Job, model_settings, options
+from lp_bench.runs.training.fitting import fit, monitor_of, seeded
+from lp_bench.storage import Tensors, digest
 
 
 def companion_job(job: Job, name: str) -> Job:

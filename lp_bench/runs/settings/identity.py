@@ -1,4 +1,4 @@
-"""What makes two jobs the same. Nothing here imports torch, so a finished job is skipped at once."""
+"""What makes two jobs the same."""
 
 import hashlib
 import json
@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from lp_bench import __version__
-from lp_bench.runs.config import Job
-from lp_bench.runs.result import RESULT_FILE, flattened
+from lp_bench.runs.output.result import RESULT_FILE, flattened
+from lp_bench.runs.settings.config import Job
 
 # These decide where a job runs and reports, not what it computes.
 _CIRCUMSTANCES = ("logger", "jobs_per_gpu")

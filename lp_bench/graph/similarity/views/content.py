@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from lp_bench.graph.graph import Features, Graph, normalized
-from lp_bench.graph.overlap import one_sided_neighbours
-from lp_bench.graph.pairs import Pairs
-from lp_bench.graph.powers import column_blocks
+from lp_bench.graph.kernels.pairs import Pairs
+from lp_bench.graph.kernels.sparse import Csr
 from lp_bench.graph.propagation import operator
-from lp_bench.graph.sparse import Csr
-from lp_bench.graph.views.structure import View
+from lp_bench.graph.similarity.overlap import one_sided_neighbours
+from lp_bench.graph.similarity.powers import column_blocks
+from lp_bench.graph.similarity.views.structure import View
 
 _LANDMARKS, _SHARPNESS = 512, 12.0
 _NEIGHBOURS = 32

@@ -1,9 +1,7 @@
-"""Hydra's configuration, turned into a plain `Job`. Nothing here imports torch."""
+"""Hydra's configuration, turned into a plain `Job`."""
 
 import csv
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,23 +10,24 @@ import hydra
 import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.singleton import Singleton
-from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
-from lp_bench.errors import LPBenchError, choice, count, require, unknown
+from lp_bench.checks import choice, count
+from lp_bench.errors import require
+from lp_bench.runs.settings.overrides import (
+    explained,
+    implied,
+    quoted,
+)
 
 # A wheel holds conf/ inside the package. A checkout has it alongside, and that copy is the live one.
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 CONF = (
     _PACKAGE.parent if (_PACKAGE.parent / "conf/model/sgcn.yaml").exists() else _PACKAGE
 ) / "conf"
 
 AXES = ("dataset", "split", "model")
 MODEL_SETTINGS = ("lr", "layers", "hidden", "patience", "normalize")
-FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
-_FILE_KEYS = ("edges", "features", "source", "target", "weight", "time", "node", "separator")
-TEXT_KEYS = ("teacher", "split.files", "dataset.args.root", *(f"dataset.{k}" for k in _FILE_KEYS))
 MAX_RUNS = 1000
 
 
@@ -53,7 +52,8 @@ class Job:
         return range(self.config["seed"], self.config["seed"] + self.config["runs"])
 
 
-def make_job(composed: DictConfig, runtime: Any) -> Job:
+def make_job(composed: DictConfig, hydra_settings: Any) -> Job:
+    runtime = hydra_settings.runtime
     config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     for group in (*AXES, "logger", "trainer"):
         require(
@@ -68,8 +68,10 @@ def make_job(composed: DictConfig, runtime: Any) -> Job:
     sources = runtime.config_sources
     dirs = [s.path for s in sources if s.schema == "file" and Path(s.path) != CONF]
     preset = _preset(config.pop("preset"), names, dirs)
+    typed = {word.partition("=")[0].lstrip("+") for word in hydra_settings.overrides.task}
     for key in MODEL_SETTINGS:
-        value = preset.get(key) if config[key] is None else config[key]
+        unset = config[key] is None and f"model.{key}" not in typed
+        value = preset.get(key) if unset else config[key]
         if key in model and value is not None:
             model[key] = value
         elif config[key] is not None:
@@ -117,7 +119,7 @@ def compose(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> DictCo
 def job_and_folder(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> tuple[Job, Path]:
     composed = compose([*implied(overrides), *overrides], config_dirs)
     with explained():
-        job = make_job(without_hydra(composed), composed.hydra.runtime)
+        job = make_job(without_hydra(composed), composed.hydra)
         return job, Path(composed.hydra.run.dir).absolute()
 
 
@@ -139,63 +141,3 @@ def model_settings(job: Job, name: str) -> dict[str, Any]:
     words.append(f"tuned={name}/{job.names['dataset']}" if tuned else "tuned=none")
     settings: Any = OmegaConf.to_container(compose(words, job.config_dirs).model, resolve=True)
     return settings
-
-
-def quoted(text: str) -> str:
-    """Text as a string of Hydra's override grammar."""
-    return "'" + re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + (m[2] and "\\'"), text) + "'"
-
-
-def literal(text: str) -> str:
-    """Like `quoted`, and `${...}` stays as typed."""
-    return quoted(re.sub(r"(\\*)\$\{", lambda m: m[1] * 2 + "\\${", text))
-
-
-def quote_paths(word: str, sweep: bool = False) -> str:
-    """Hydra's grammar rejects many paths and reads some names as numbers, so quote those values."""
-    key, _, value = word.partition("=")
-    if value in ("", "null") or (len(value) > 1 and value[0] == value[-1] and value[0] in "'\""):
-        return word
-    if key.lstrip("+") in FOLDER_KEYS:
-        return f"{key}={quoted(value)}"
-    if key.lstrip("+") in TEXT_KEYS:
-        return f"{key}={','.join(map(literal, value.split(',') if sweep else [value]))}"
-    return word
-
-
-def implied(words: Sequence[str]) -> list[str]:
-    """The choices that go without saying: a file for `dataset.edges`, and a split for its times."""
-    keys = {word.partition("=")[0].lstrip("+") for word in words if not word.endswith("=null")}
-    rules = {"dataset=file": "dataset.edges", "split=temporal": "dataset.time"}
-    return [
-        word for word, key in rules.items() if key in keys and word.partition("=")[0] not in keys
-    ]
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    """Turn Hydra's and OmegaConf's errors into one line each."""
-    try:
-        yield
-    except (HydraException, OmegaConfBaseException) as error:
-        raise LPBenchError(_explain(error)) from error
-
-
-def _explain(error: Exception) -> str:
-    first = str(error).partition("\n")[0].rstrip(".")
-    if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
-        group, _, name = error.missing_cfg_file.rpartition("/")
-        return unknown(group, name, error.options)
-    if isinstance(error, OverrideParseException):
-        return f"Cannot read '{error.override}': write KEY=VALUE, quoting special characters."
-    if found := re.match(r"Could not override '(.+?)'", first):
-        return (
-            f"Unknown setting '{found[1]}': --help lists the settings. "
-            f"To add one, write +{found[1]}=VALUE."
-        )
-    if found := re.match(r"Ambiguous value for argument '(.+)'", first):
-        return f"{found[1]} lists several values: add -m to run them all."
-    if found := re.match(r"Missing mandatory value: (\S+)", first):
-        key = getattr(error, "full_key", None) or found[1]
-        return f"{key} has no value: add {key}=..."
-    return f"{first}. See --help."

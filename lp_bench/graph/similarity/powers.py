@@ -14,18 +14,37 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Features, Graph
-from lp_bench.graph.indexing import spans
-from lp_bench.graph.pairs import Pairs
+from lp_bench.graph.kernels.indexing import spans
+from lp_bench.graph.kernels.pairs import Pairs
+from lp_bench.graph.kernels.sparse import Csr, Pattern
 from lp_bench.graph.propagation import propagate
-from lp_bench.graph.sparse import Csr, Pattern
 
 DENSE_WORK = 3e10  # Multiply-adds per sweep over the graph up to which dense blocks are used.
 BLOCK_CELLS = 2**21
 SPARSE_CELLS = 2**23
 
 
+def sweep_work(graph: Graph) -> int:
+    """The multiply-adds that one step from every node costs in dense blocks."""
+    return graph.num_nodes * (2 * graph.num_edges + 8 * graph.num_nodes)
+
+
 def is_small(graph: Graph) -> bool:
-    return graph.num_nodes * (2 * graph.num_edges + 8 * graph.num_nodes) <= DENSE_WORK
+    return sweep_work(graph) <= DENSE_WORK
+
+
+def pruned(mass: scipy.sparse.csr_array, floors: np.ndarray) -> scipy.sparse.csr_array:
+    """A copy without the entries that are below their column's floor."""
+    mass = mass.copy()
+    mass.data[mass.data < floors[mass.indices]] = 0
+    mass.eliminate_zeros()
+    return mass
+
+
+def cosines(graph: Graph, nodes: Tensor) -> Tensor:
+    """[B] nodes -> the [N, B] cosines between all features and theirs."""
+    x = graph.inputs("l2")
+    return x @ x[nodes].to_dense().T
 
 
 def block_width(num_nodes: int) -> int:

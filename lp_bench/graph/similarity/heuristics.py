@@ -14,12 +14,20 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
-from lp_bench.graph.indexing import spans
-from lp_bench.graph.overlap import common_neighbours, may_overlap
-from lp_bench.graph.pairs import Pairs
-from lp_bench.graph.powers import SPARSE_CELLS, from_columns, is_small, one_hot, reach, sparse_dots
+from lp_bench.graph.kernels.indexing import spans
+from lp_bench.graph.kernels.pairs import Pairs
+from lp_bench.graph.kernels.sparse import Csr
 from lp_bench.graph.propagation import scaled
-from lp_bench.graph.sparse import Csr
+from lp_bench.graph.similarity.overlap import common_neighbours, may_overlap
+from lp_bench.graph.similarity.powers import (
+    SPARSE_CELLS,
+    from_columns,
+    is_small,
+    one_hot,
+    pruned,
+    reach,
+    sparse_dots,
+)
 from lp_bench.graph.walks import step
 
 _LOOKUP_COST = 300  # Sparse multiply-adds in the time of one neighbour lookup.
@@ -37,7 +45,9 @@ class Similarity:
         return from_columns(self.columns, pairs)
 
     def identity_rows(self, nodes: np.ndarray) -> scipy.sparse.csr_array:
-        parts = (np.ones(len(nodes), np.float32), nodes, np.arange(len(nodes) + 1))
+        """With int64 indices here, each product would widen a copy of the whole other matrix."""
+        starts = np.arange(len(nodes) + 1, dtype=np.int32)
+        parts = (np.ones(len(nodes), np.float32), nodes.astype(np.int32), starts)
         return scipy.sparse.csr_array(parts, (len(nodes), self.graph.num_nodes))
 
     def cheaper_first(self, pairs: Tensor, steps: int) -> tuple[Tensor, Tensor]:
@@ -175,10 +185,8 @@ class PageRank(Similarity):
         floor, mass = self.tolerance * self.degrees.cpu().numpy(), self.identity_rows(nodes)
         parts = []
         while mass.nnz:
-            parts.append(mass.copy())
-            mass.data[mass.data < floor[mass.indices]] = 0
-            mass.eliminate_zeros()
-            mass = mass @ matrix
+            parts.append(mass)
+            mass = pruned(mass, floor) @ matrix
         copies = scipy.sparse.hstack(
             [scipy.sparse.eye_array(len(nodes), dtype=np.float32)] * len(parts)
         )
@@ -232,7 +240,7 @@ class SimRank(Similarity):
         if self.graph.num_nodes <= self.EXACT_NODES:
             return self.matrix[pairs.u, pairs.v]
         device = self.graph.device
-        generator, rounds = torch.Generator(device).manual_seed(0), -(-self.samples // self.LANES)
+        generator, rounds = torch.Generator().manual_seed(0), -(-self.samples // self.LANES)
         everywhere = torch.arange(self.graph.num_nodes, device=device)[:, None].repeat(
             1, self.LANES
         )

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
-from lp_bench.graph.indexing import offsets, ranges, spans
-from lp_bench.graph.sparse import Csr, Pattern
+from lp_bench.graph.kernels.indexing import offsets, ranges, spans
+from lp_bench.graph.kernels.sparse import Csr, Pattern
 
 _PAIRS, _LOOKUPS = 2**17, 2**19  # Per pass, so that the index arrays stay in cache.
 

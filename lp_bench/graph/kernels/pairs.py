@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lp_bench.graph.indexing import ascending
-from lp_bench.graph.sparse import Csr, Pattern, at_least_single
+from lp_bench.graph.kernels.indexing import ascending
+from lp_bench.graph.kernels.sparse import Csr, Pattern, at_least_single
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled")

@@ -1,0 +1,1 @@
+"""Fast primitives on plain tensors. None of them knows `Graph`."""

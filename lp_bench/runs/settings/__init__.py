@@ -1,0 +1,1 @@
+"""What a job is. Nothing here imports torch, so help and finished jobs answer at once."""

@@ -1,0 +1,1 @@
+"""Many jobs: resuming them, and sharing devices among them."""

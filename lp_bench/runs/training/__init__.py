@@ -1,0 +1,1 @@
+"""Fitting, selecting and evaluating models."""
