@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from lp_bench.checks import count, flag
 from lp_bench.data.files.text import read_rows
@@ -83,7 +84,6 @@ class Table:
         floats = values.dtype.kind == "f"  # A missing value turns whole numbers into floats.
         try:
             text = (values.convert_dtypes() if floats else values).astype("string[pyarrow]")
-            pa.array(text).validate(full=True)
         except (UnicodeError, pa.ArrowException) as error:
             raise LPBenchError(
                 f"{self.label}: {self.name(column)} holds neither text nor numbers: save it again."
@@ -155,7 +155,8 @@ def read_table(
     path = existing(source)
     if path.suffix.lower() in (".parquet", ".pq"):
         try:
-            frame = pd.read_parquet(path)
+            (found := pq.read_table(path)).validate(full=True)
+            frame = found.to_pandas()
         except Exception as error:  # As above.
             raise LPBenchError(f"{path} is not a whole Parquet file: save it again.") from error
         return _from_frame(str(path), frame, with_index)
