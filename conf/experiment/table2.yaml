@@ -3,6 +3,8 @@
 runs: 10
 preset: paper
 patience: 250
+model:
+  monitor: auc
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -129,9 +129,12 @@ def one_device(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def monitor_of(model: LinkPredictor, split: Split) -> str:
-    """The validation metric: the protocol's, else the model's, else AUC for want of negatives."""
-    name = split.monitor or model.monitor
-    return name if is_defined(name, split.stages.valid.negatives.shape[-1]) else "auc"
+    """The validation metric: the protocol's, else the model's, else AUC for want of negatives.
+
+    Against fewer than 2K negatives, most epochs tie at a Hits@K of 100%.
+    """
+    name, negatives = split.monitor or model.monitor, split.stages.valid.negatives.shape[-1]
+    return name if is_defined(name, negatives if split.monitor else negatives // 2) else "auc"
 
 
 @quiet_lightning()
