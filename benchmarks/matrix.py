@@ -1,9 +1,10 @@
 """Each model family through each split, graph and interface: matrix.py [TABLE ...] [MODEL ...]
 
 The tables are `splits`, `graphs`, `large` and `interfaces`. A cell holds the seconds and the peak
-GB of a whole process. Models train for 5 epochs, and a student's time includes its teacher's.
+GB of a whole process. Models train for 3 epochs, and a student's time includes its teacher's.
 """
 
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,9 +13,9 @@ from pathlib import Path
 from processes import LIMIT_SECONDS, Cost, baseline, lp_bench, python, save_split
 from tables import table
 
-EPOCHS = 5
+EPOCHS = 3
 FAMILIES = ["ra", "ppr", "utgcn", "sgcn", "gcn", "gat", "mf", "node2vec", "sncnc", "llp", "fusion"]
-PEERS = {f"PyG {form} `{m}`": (m, form) for form in ("recipe", "tuned") for m in ("sgcn", "gcn")}
+PEERS = {f"PyG {form} `gcn`": ("gcn", form) for form in ("recipe", "tuned")}
 SPLITS = {
     **{
         f"pubmed {s}": f"dataset=pubmed split={s}"
@@ -23,15 +24,22 @@ SPLITS = {
     "dense_features temporal": "dataset=dense_features split=temporal",
     "ogbl_ddi ogb": "dataset=ogbl_ddi",
 }
-GRAPHS = ["cora", "dense_features", "heavy_tail", "no_features", "collab_size"]
+GRAPHS = ["cora", "dense_features", "heavy_tail", "no_features"]
 INTERFACES = ["command", "Python", "sweep of 4", "`predict`, all nodes", "`report`"]
 
 
-def cell(cost: Cost) -> str:
+def cell(cost: Cost | None) -> str:
+    if cost is None:
+        return ""
     if cost.seconds >= LIMIT_SECONDS:
         return f"over {LIMIT_SECONDS}"
     if cost.status:
         print(cost.output[-300:], file=sys.stderr)
+        if (
+            any(sign in cost.output for sign in ("memory", "allocate"))
+            or cost.status == signal.SIGKILL
+        ):
+            return "out of memory"
         return "refused" if cost.output.rpartition("\n")[2].startswith("Error") else "failed"
     return f"{cost.seconds:.1f} / {cost.gigabytes:.1f}"
 
@@ -49,21 +57,28 @@ def by_split(model: str, folder: Path) -> Iterator[Cost]:
         yield job(model, settings, folder)
 
 
+def on_graph(model: str, dataset: str, folder: Path) -> Cost:
+    if model not in PEERS:
+        return job(model, f"dataset={dataset} hydra.run.dir=run", folder)
+    save_split(folder / "split.npz", f"dataset={dataset}")
+    return baseline(folder / "split.npz", "train", *PEERS[model], EPOCHS, EPOCHS)
+
+
 def by_graph(model: str, folder: Path) -> Iterator[Cost]:
     for dataset in GRAPHS:
-        if model in PEERS:
-            save_split(folder / "split.npz", f"dataset={dataset}")
-            yield baseline(folder / "split.npz", "train", *PEERS[model], EPOCHS, EPOCHS)
-        else:
-            yield job(model, f"dataset={dataset}", folder)
+        yield on_graph(model, dataset, folder)
 
 
-def large(model: str, folder: Path) -> Iterator[Cost]:
+def large(model: str, folder: Path) -> Iterator[Cost | None]:
+    """Training, and the top 10 for 1,000 nodes. The larger graph is left out if it would take too long."""
     (folder / "nodes.txt").write_text("\n".join(map(str, range(1000))))
+    worthwhile = True
     for dataset in ("collab_size", "collab_x10"):
-        yield (trained := job(model, f"dataset={dataset} hydra.run.dir=run", folder))
+        yield (cost := on_graph(model, dataset, folder) if worthwhile else None)
+        usable = cost and not cost.status and model not in PEERS
         predict = "predict run=run nodes=nodes.txt header=false out=top.csv"
-        yield trained if trained.status else lp_bench(predict, folder)
+        yield lp_bench(predict, folder) if usable else None
+        worthwhile = bool(cost and cost.seconds < LIMIT_SECONDS / 8)
 
 
 def by_interface(model: str, folder: Path) -> Iterator[Cost]:
@@ -78,7 +93,7 @@ def by_interface(model: str, folder: Path) -> Iterator[Cost]:
 TABLES = {
     "splits": (list(SPLITS), by_split, FAMILIES),
     "graphs": (GRAPHS, by_graph, [*FAMILIES, *PEERS]),
-    "large": (["collab_size", "`predict`", "collab_x10", "`predict`"], large, FAMILIES),
+    "large": (["collab_size", "`predict`", "collab_x10", "`predict`"], large, [*FAMILIES, *PEERS]),
     "interfaces": (INTERFACES, by_interface, FAMILIES),
 }
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).parent.resolve()
-LIMIT_SECONDS = 600
+LIMIT_SECONDS = 240
 
 
 class Cost(NamedTuple):
