@@ -8,6 +8,8 @@ from processes import baseline, lp_bench, save_split
 from tables import table
 
 SWEEP = "-m dataset=cora,citeseer model=sgcn,gcn lr=0.01,0.003 layers=1,2,3 runs=2"
+SMALL_SWEEP = "-m dataset=celegans,usair model=sgcn,gcn lr=0.01,0.003 layers=1,2,3 runs=3"
+WORKERS = "hydra/launcher=joblib hydra.launcher.n_jobs=2"
 COMMANDS = [
     "--help",
     "model=sgnc",
@@ -16,7 +18,9 @@ COMMANDS = [
     "-m dataset=cora model=cn seed=0 hydra.sweep.dir=one",
     "-m dataset=cora model=cn seed=range(41) hydra.sweep.dir=many",
     f"{SWEEP} hydra.sweep.dir=serial",
-    f"{SWEEP} hydra.sweep.dir=parallel hydra/launcher=joblib hydra.launcher.n_jobs=2",
+    f"{SWEEP} hydra.sweep.dir=parallel {WORKERS}",
+    f"{SMALL_SWEEP} hydra.sweep.dir=small_serial",
+    f"{SMALL_SWEEP} hydra.sweep.dir=small_parallel {WORKERS}",
     "report runs=serial out=report",
 ]
 
