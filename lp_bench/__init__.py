@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from lp_bench.errors import LPBenchError
-from lp_bench.startup import use_huge_pages
+from lp_bench.startup import fast_imports
 
 __version__ = "0.1.0"
 __all__ = ["LPBenchError", "load", "load_model", "train"]
@@ -18,5 +18,5 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'lp_bench' has no attribute '{name}'")
-    use_huge_pages()
-    return getattr(import_module(_HOMES[name]), name)
+    with fast_imports():
+        return getattr(import_module(_HOMES[name]), name)

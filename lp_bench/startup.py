@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
@@ -20,21 +21,39 @@ def use_huge_pages() -> None:
 
 
 @contextmanager
-def fast_imports() -> Iterator[None]:
-    """For the first import of torch in a process of our own. It saves a third of the time."""
-    if "torch" in sys.modules:
-        yield
-        return
-    use_huge_pages()
-    # torchmetrics loads all of scipy.signal, only to see that it has this one name.
+def _signal_deferred() -> Iterator[None]:
+    """torchmetrics loads all of scipy.signal, only to see that it has the name `hamming`."""
     stand_in = ModuleType("scipy.signal")
-    vars(stand_in)["hamming"] = None
+
+    def withdraw() -> None:
+        if sys.modules.get(stand_in.__name__) is stand_in:
+            del sys.modules[stand_in.__name__]
+
+    def from_real_module(name: str) -> object:
+        if name == "__file__":  # `inspect` asks every module for it.
+            raise AttributeError(name)
+        withdraw()
+        return getattr(import_module(stand_in.__name__), name)
+
+    vars(stand_in).update(hamming=None, __getattr__=from_real_module)
     sys.modules.setdefault(stand_in.__name__, stand_in)
-    gc.disable()
     try:
         yield
     finally:
+        withdraw()
+
+
+@contextmanager
+def fast_imports() -> Iterator[None]:
+    """Around a process's first import of torch, this saves a third of the time."""
+    use_huge_pages()
+    if "torch" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        with _signal_deferred():
+            yield
+    finally:
         gc.freeze()
         gc.enable()
-        if sys.modules[stand_in.__name__] is stand_in:
-            del sys.modules[stand_in.__name__]

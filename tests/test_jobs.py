@@ -320,3 +320,17 @@ def test_features_that_are_all_zero_can_be_saved():
     data = as_pyg(communities())
     data.x = torch.zeros_like(data.x)
     assert lp_bench.load(lp_bench.train("ra", data)).graph.features.nnz == 0
+
+
+def test_fast_imports_leave_scipy_and_the_collector_whole():
+    code = """
+import gc
+from lp_bench.startup import fast_imports
+with fast_imports():
+    import scipy.signal
+    assert scipy.signal.hamming is None
+    from scipy.signal import convolve
+assert convolve([1, 2], [1, 1]).tolist() == [1, 3, 2]
+assert scipy.signal.convolve is convolve and gc.isenabled()
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
