@@ -1,4 +1,4 @@
-from lp_bench.cli import main
+from lp_bench.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -1,14 +1,12 @@
 import os
 import socket
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-ROOT = Path(__file__).parents[1]
 sys.modules["outdated"] = None  # Or importing ogb asks the internet for its newest version.
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "WANDB_MODE": "offline", "OMP_NUM_THREADS": "1"}
 os.environ |= {
@@ -47,7 +45,7 @@ def isolated(tmp_path, monkeypatch):
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Run the command line in this process. Returns its output, or with `fails` its error."""
-    from lp_bench.cli import main
+    from lp_bench.cli.main import main
 
     def run(*words, fails=False):
         monkeypatch.setattr(sys, "argv", ["lp-bench", *map(str, words)])

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph import Csr, Features, Graph
-from lp_bench.storage import Tensors, digest
+from lp_bench.storage.tensors import Tensors, digest
 
 _SPARSE_DENSITY = 0.4  # Below it, the sparse product is the faster one.
 

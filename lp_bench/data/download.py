@@ -11,9 +11,9 @@ from pickle import UnpicklingError
 
 from scipy.io.matlab import MatReadError
 
-from lp_bench.cache import cache_folder, cached
 from lp_bench.errors import LPBenchError, require
-from lp_bench.storage import Tensors, digest
+from lp_bench.storage.cache import cache_folder, cached
+from lp_bench.storage.tensors import Tensors, digest
 
 Reader = Callable[[Path], tuple[Tensors, dict[str, int]]]
 _UNREADABLE = (

@@ -14,7 +14,7 @@ import torch
 from lp_bench.data.dataset import Dataset, Events, Official, as_features
 from lp_bench.data.download import obtain
 from lp_bench.graph import Graph, Shape
-from lp_bench.storage import Tensors
+from lp_bench.storage.tensors import Tensors
 
 STAGES = ("train", "valid", "test")
 

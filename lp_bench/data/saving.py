@@ -8,7 +8,7 @@ import torch
 from lp_bench.data.dataset import Dataset
 from lp_bench.errors import LPBenchError
 from lp_bench.graph import Csr, Graph, Shape
-from lp_bench.storage import load_tensors, save_tensors
+from lp_bench.storage.tensors import load_tensors, save_tensors
 
 
 def save_dataset(path: Path, dataset: Dataset) -> None:

@@ -10,12 +10,12 @@ import scipy.sparse
 import torch
 from filelock import FileLock
 
-from lp_bench.cache import cache_folder
 from lp_bench.data.dataset import Dataset, as_features, from_pyg
 from lp_bench.data.download import obtain
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Features, Graph, Shape
-from lp_bench.storage import Tensors, digest
+from lp_bench.storage.cache import cache_folder
+from lp_bench.storage.tensors import Tensors, digest
 
 
 def _contents(adjacency: Any, features: Features | None) -> tuple[Tensors, dict[str, int]]:

@@ -15,7 +15,7 @@ from lp_bench.graph.kernels.indexing import KeySet
 from lp_bench.graph.kernels.negatives import NonEdges
 from lp_bench.graph.kernels.pairs import distinct_pairs, key_pairs, pair_keys
 from lp_bench.graph.kernels.sparse import Csr, Pattern
-from lp_bench.storage import Tensors, digest
+from lp_bench.storage.tensors import Tensors, digest
 
 Features = Tensor | Csr
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from typing import Any
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Shape
 from lp_bench.models.base import LinkPredictor
-from lp_bench.storage import Tensors, load_tensors, save_tensors
+from lp_bench.storage.tensors import Tensors, load_tensors, save_tensors
 
 
 def pack(model: LinkPredictor, settings: dict[str, Any]) -> tuple[Tensors, dict[str, Any]]:

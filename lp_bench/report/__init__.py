@@ -28,7 +28,7 @@ def _write(
 ) -> None:
     from lp_bench.data.files.output import write_table
     from lp_bench.report.page import page
-    from lp_bench.writing import staged
+    from lp_bench.storage.writing import staged
 
     with staged(out, "index.html") as scratch:
         (scratch / "tables.md").write_text(formats.markdown(tables), encoding="utf-8")

@@ -12,7 +12,6 @@ import pytorch_lightning
 import torch
 
 from lp_bench import __version__
-from lp_bench.arrays import is_whole
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.saving import save_dataset
 from lp_bench.runs.building import build
@@ -35,8 +34,9 @@ from lp_bench.runs.output.tracking import Tracker
 from lp_bench.runs.seeds import SeedRunner
 from lp_bench.runs.settings.config import Job
 from lp_bench.runs.settings.identity import job_key
-from lp_bench.storage import digest
-from lp_bench.writing import staged, write_json
+from lp_bench.storage.arrays import is_whole
+from lp_bench.storage.tensors import digest
+from lp_bench.storage.writing import staged, write_json
 
 _PART_FILE = "part.json"
 _OWN_FILES = (

@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lp_bench.arrays import is_whole
 from lp_bench.checks import choice, count, flag
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import Split
@@ -36,6 +35,7 @@ from lp_bench.runs.training.companions import (
     teacher_source,
 )
 from lp_bench.runs.training.evaluation import evaluate, evaluate_lists
+from lp_bench.storage.arrays import is_whole
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 

@@ -13,7 +13,7 @@ from lp_bench.errors import require
 from lp_bench.models import MLP, EmbeddingModel, UntrainedGNN
 from lp_bench.nn.decoders import DotDecoder
 from lp_bench.serving.predictor import Predictor
-from lp_bench.writing import staged, write_json
+from lp_bench.storage.writing import staged, write_json
 
 EXPORT_FORMAT = 1
 EXPORT_FILE = "export.json"

@@ -16,7 +16,7 @@ from lp_bench.runs.output.exchange import SPLIT_FILE, STAGES, load_split
 from lp_bench.runs.output.result import RESULT_FILE, Result, seed_folder, summarize
 from lp_bench.runs.training.evaluation import evaluate
 from lp_bench.serving.names import Names
-from lp_bench.writing import write_json
+from lp_bench.storage.writing import write_json
 
 
 def evaluate_scores(base: Result, source: str, name: str, out: Path) -> Result:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lp_bench.writing import atomic
+from lp_bench.storage.writing import atomic
 
 
 def as_text(names: pd.Series) -> pd.Series:

@@ -14,7 +14,7 @@ from lp_bench.data.splits.stages import Stages, check_leaks
 from lp_bench.errors import LPBenchError
 from lp_bench.graph import Graph, Stage
 from lp_bench.graph.stage import BATCH_SIZE, Arrivals
-from lp_bench.storage import digest
+from lp_bench.storage.tensors import digest
 
 
 class Split(LightningDataModule):

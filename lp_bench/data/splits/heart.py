@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lp_bench.cache import cached
 from lp_bench.checks import choice, count, flag
 from lp_bench.data.dataset import Dataset, Official, as_features
 from lp_bench.data.ogb import load_arrays
@@ -18,7 +17,8 @@ from lp_bench.data.splits.roles import TEST, VALID, assign_roles, check_fraction
 from lp_bench.data.splits.stages import Stages
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Graph, Stage
-from lp_bench.storage import Tensors, digest
+from lp_bench.storage.cache import cached
+from lp_bench.storage.tensors import Tensors, digest
 
 _USUAL_NEGATIVES, _MOST_NEGATIVES = 500, 4000
 

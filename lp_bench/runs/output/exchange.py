@@ -10,7 +10,7 @@ from torch import Tensor
 
 from lp_bench.data.splits import Split
 from lp_bench.graph import Graph, Stage
-from lp_bench.storage import load_tensors, save_tensors
+from lp_bench.storage.tensors import load_tensors, save_tensors
 
 SPLIT_FILE = "split.safetensors"
 STAGES = ("valid", "test")

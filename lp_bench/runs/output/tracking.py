@@ -12,7 +12,7 @@ from lp_bench.checks import choice
 from lp_bench.errors import LPBenchError
 from lp_bench.runs.output.result import CURVES_FILE, Result, flattened
 from lp_bench.runs.settings.config import Job
-from lp_bench.writing import atomic
+from lp_bench.storage.writing import atomic
 
 _WRITE_SECONDS = 10
 

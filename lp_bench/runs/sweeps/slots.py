@@ -11,12 +11,12 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from lp_bench.cache import cache_folder
 from lp_bench.checks import count
 from lp_bench.errors import require
 from lp_bench.runs.building import forget_dataset
 from lp_bench.runs.training.fitting import accelerator_of
 from lp_bench.startup import cores
+from lp_bench.storage.cache import cache_folder
 
 _POLL_SECONDS = 0.05
 

@@ -9,12 +9,12 @@ from typing import Any
 from filelock import FileLock
 from hydra.experimental.callback import Callback
 
-from lp_bench.arrays import is_whole
 from lp_bench.errors import LPBenchError, explanation
 from lp_bench.runs.output.result import MODEL_FILE, Result, seed_folder
 from lp_bench.runs.settings.config import Job, model_settings
 from lp_bench.runs.settings.identity import job_key, settings_key
 from lp_bench.startup import cores, fast_imports
+from lp_bench.storage.arrays import is_whole
 
 ERROR_FILE = "error.txt"
 _LOCKS, _FAILURES = ".locks", ".failures"

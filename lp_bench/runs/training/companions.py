@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from lp_bench import __version__
-from lp_bench.cache import cached
 from lp_bench.checks import unknown
 from lp_bench.data.splits import Split
 from lp_bench.errors import LPBenchError, require
@@ -16,7 +15,8 @@ from lp_bench.runs.output.result import MODEL_FILE, Result, seed_folder
 from lp_bench.runs.output.screen import Screen
 from lp_bench.runs.settings.config import Job, model_settings, options
 from lp_bench.runs.training.fitting import fit, monitor_of, seeded
-from lp_bench.storage import Tensors, digest
+from lp_bench.storage.cache import cached
+from lp_bench.storage.tensors import Tensors, digest
 
 
 def companion_job(job: Job, name: str) -> Job:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Stage
 from lp_bench.metrics import Ranks
-from lp_bench.storage import load_tensors, save_tensors
+from lp_bench.storage.tensors import load_tensors, save_tensors
 
 CHECKPOINT_SECONDS = 30
 

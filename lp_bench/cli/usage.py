@@ -6,7 +6,7 @@ import textwrap
 
 from omegaconf import OmegaConf
 
-from lp_bench.commands import COMMANDS
+from lp_bench.cli.commands import COMMANDS
 from lp_bench.runs.settings.config import compose, options, without_hydra
 
 _GROUPS = ("dataset", "split", "model", "logger", "experiment", "search")

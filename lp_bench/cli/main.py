@@ -11,13 +11,13 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from lp_bench.commands import COMMANDS, dispatch
+from lp_bench.cli.commands import COMMANDS, dispatch
+from lp_bench.cli.usage import usage
 from lp_bench.errors import LPBenchError, explanation
 from lp_bench.runs.settings.config import CONF, make_job
 from lp_bench.runs.settings.overrides import explained, implied, quote_paths
 from lp_bench.runs.sweeps.sweep import run_in_sweep
 from lp_bench.startup import fast_imports
-from lp_bench.usage import usage
 
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")

@@ -10,7 +10,7 @@ import platformdirs
 from filelock import FileLock
 
 from lp_bench.errors import LPBenchError
-from lp_bench.storage import Tensors, load_tensors, save_tensors
+from lp_bench.storage.tensors import Tensors, load_tensors, save_tensors
 
 
 def cache_folder() -> Path:

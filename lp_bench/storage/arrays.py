@@ -10,7 +10,7 @@ import safetensors
 import safetensors.numpy
 
 from lp_bench.errors import LPBenchError, require
-from lp_bench.writing import atomic
+from lp_bench.storage.writing import atomic
 
 FORMAT = 1
 Arrays = dict[str, np.ndarray]

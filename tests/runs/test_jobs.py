@@ -26,7 +26,7 @@ from lp_bench.runs import memory, seeds
 from lp_bench.runs.output.result import Result
 from lp_bench.runs.settings.config import job_and_folder
 from lp_bench.runs.training import selection
-from lp_bench.storage import load_tensors, save_tensors
+from lp_bench.storage.tensors import load_tensors, save_tensors
 
 
 def test_the_first_minute(cli):
@@ -62,7 +62,7 @@ def test_the_first_minute(cli):
 
 
 def test_help_and_a_typo_do_not_import_torch():
-    code = "import sys; sys.modules['torch'] = None; from lp_bench.cli import main; main()"
+    code = "import sys; sys.modules['torch'] = None; from lp_bench.cli.main import main; main()"
     shown, typo = (
         subprocess.run([sys.executable, "-c", code, word], capture_output=True, text=True)
         for word in ("--help", "model=sgcnn")

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lp_bench.arrays import read_arrays, save_arrays
+from lp_bench.storage.arrays import read_arrays, save_arrays
 
 Tensors = dict[str, Tensor]
 
