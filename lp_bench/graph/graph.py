@@ -11,15 +11,14 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph.kernels.indexing import KeySet
+from lp_bench.graph.features import NORMS, Features, normalized
+from lp_bench.graph.kernels.indexing import KeySet, ascending
 from lp_bench.graph.kernels.negatives import NonEdges
-from lp_bench.graph.kernels.pairs import distinct_pairs, key_pairs, pair_keys
 from lp_bench.graph.kernels.sparse import Csr, Pattern
+from lp_bench.graph.space import LinkSpace
 from lp_bench.storage.tensors import Tensors, digest
 
-Features = Tensor | Csr
 T = TypeVar("T")
-NORMS = ("l2", "l1", "none")
 MAX_NODES = 2**28
 
 
@@ -34,17 +33,6 @@ class Shape(NamedTuple):
     def width(self) -> int:
         """The input width: one-hot features stand in for missing ones."""
         return self.num_features or self.num_nodes
-
-
-def normalized(x: Features, norm: str) -> Features:
-    """Rows scaled to unit `l2` or `l1` length. Zero rows stay zero."""
-    if norm == "none":
-        return x
-    power = 2 if norm == "l2" else 1
-    if isinstance(x, Tensor):
-        return torch.nn.functional.normalize(x, p=power, dim=1)
-    lengths = x.with_values(x.values.abs() ** power).row_sums() ** (1 / power)
-    return x.scale_rows(1 / lengths.clamp(min=1e-12))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,19 +59,37 @@ class Graph:
         features: Features | None = None,
         left: int | None = None,
     ) -> Graph:
-        """Drop self-loops and merge repeats in either direction, adding up their weights."""
+        """A graph from any [2, R] list of pairs. With `left`, a bipartite one: see `Graph.on`."""
+        return cls.on(LinkSpace.of(num_nodes, left), edges, weights, features)
+
+    @classmethod
+    def on(
+        cls,
+        space: LinkSpace,
+        edges: Tensor,
+        weights: Tensor | None = None,
+        features: Features | None = None,
+    ) -> Graph:
+        """Drop the self-loops of [2, R] `edges` and merge repeats, adding up their [R] weights."""
         require(
-            num_nodes <= MAX_NODES,
-            f"The graph has {num_nodes:,} nodes and the limit is {MAX_NODES:,}: "
+            space.num_nodes <= MAX_NODES,
+            f"The graph has {space.num_nodes:,} nodes and the limit is {MAX_NODES:,}: "
             "number the nodes from 0 without gaps, or use a part of the graph.",
         )
+        left = len(space.sources) if space.bipartite else None
         proper = edges[0] != edges[1]
+        keys = space.keys(edges[:, proper])
         if weights is None:
-            return cls(num_nodes, distinct_pairs(edges[:, proper], num_nodes), None, features, left)
-        keys, inverse = pair_keys(edges[:, proper], num_nodes).unique(return_inverse=True)
+            keys = ascending(keys).unique_consecutive()
+            return cls(space.num_nodes, space.pairs_of(keys), None, features, left)
+        keys, edge_of_row = keys.unique(return_inverse=True)
         merged = keys.new_zeros(len(keys), dtype=torch.float64)
-        merged.index_add_(0, inverse, weights[proper].double())
-        return cls(num_nodes, key_pairs(keys, num_nodes), merged.float(), features, left)
+        merged.index_add_(0, edge_of_row, weights[proper].double())
+        return cls(space.num_nodes, space.pairs_of(keys), merged.float(), features, left)
+
+    @cached_property
+    def space(self) -> LinkSpace:
+        return LinkSpace.of(self.num_nodes, self.left)
 
     @property
     def num_edges(self) -> int:
@@ -162,7 +168,7 @@ class Graph:
 
     @cached_property
     def non_edges(self) -> NonEdges:
-        return NonEdges(self.num_nodes, self.edges, self.left)
+        return self.space.non_edges(self.edges)
 
     @cached_property
     def arcs(self) -> KeySet:
@@ -178,9 +184,7 @@ class Graph:
         """Fill the cells of a [B, N] table that can be no new link of the [B] `nodes`, in place."""
         row, place = self.adjacency.pattern.entries(nodes)
         table[row, self.adjacency.pattern.col[place]] = value
-        if (left := self.left) is not None:
-            table[nodes < left, :left] = table[nodes >= left, left:] = value
-        return table.scatter_(1, nodes[:, None], value)
+        return self.space.mask_impossible(table, nodes, value)
 
     def inputs(self, norm: str) -> Features:
         """The normalised features, or sparse one-hot rows if there are none."""

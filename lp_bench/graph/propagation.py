@@ -1,4 +1,4 @@
-"""The message-passing operators S, with Ã = A + I and edge weights in place of ones."""
+"""The message-passing operators S, and products with their powers."""
 
 import torch
 from torch import Tensor
@@ -6,29 +6,48 @@ from torch import Tensor
 from lp_bench.graph.graph import Features, Graph
 from lp_bench.graph.kernels.sparse import Csr
 
-OPERATORS = ("gcn", "sage", "gin")
+#: The values of `model.operator`, which name an operator after the layer that made it known.
+OPERATORS = {"gcn": "symmetric", "sage": "mean", "gin": "adjacency"}
 _DENSE_SPEEDUP = 3  # Multiply-adds of a dense product in the time of one sparse multiply-add.
 _PRECOMPUTED_CELLS = 2**26  # Sparse features never grow into a larger dense matrix.
 
 
 def operator(graph: Graph, kind: str, loops: bool = True) -> Csr:
-    """`gcn`: D^-½ Ã D^-½. `sage`: D⁻¹ Ã. `gin`: Ã. Without `loops`, A replaces Ã."""
-    return graph.memo((kind, loops), lambda: scaled(graph.matrix(loops=loops), kind))
+    """The [N, N] matrix S that passes messages, kept on the graph once it is made.
+
+    Let Ã hold the edge weights, with ones on its diagonal if `loops`, and let D hold its row sums.
+
+    - `adjacency`, or `gin`: S = Ã
+    - `mean`, or `sage`: S = D⁻¹ Ã
+    - `symmetric`, or `gcn`: S = D^-½ Ã D^-½
+    """
+    kind = OPERATORS.get(kind, kind)
+    return graph.memo(("operator", kind, loops), lambda: scaled(graph.matrix(loops=loops), kind))
 
 
 def scaled(matrix: Csr, kind: str) -> Csr:
-    if kind == "gin":
-        return matrix
+    """A symmetric [N, N] matrix, scaled as the operator of this `kind` scales Ã."""
+    match OPERATORS.get(kind, kind):
+        case "adjacency":
+            return matrix
+        case "mean":
+            return matrix.scale_rows(_inverse_degrees(matrix))
+        case "symmetric":
+            roots = _inverse_degrees(matrix).sqrt()
+            row_factors = roots.index_select(0, matrix.pattern.row)
+            column_factors = roots.index_select(0, matrix.pattern.col)
+            values = matrix.values * (row_factors * column_factors)
+            return matrix.with_values(values, symmetric=True)
+    raise ValueError(f"Unknown operator '{kind}': use adjacency, mean or symmetric.")
+
+
+def _inverse_degrees(matrix: Csr) -> Tensor:
     degrees = matrix.row_sums()
-    inverse = torch.where(degrees > 0, 1 / degrees, 0)
-    if kind == "sage":
-        return matrix.scale_rows(inverse)
-    root, pattern = inverse.sqrt(), matrix.pattern
-    factors = root.index_select(0, pattern.row) * root.index_select(0, pattern.col)
-    return matrix.with_values(matrix.values * factors, symmetric=True)
+    return torch.where(degrees > 0, 1 / degrees, 0)
 
 
 def propagate(matrix: Csr, x: Tensor, steps: int) -> Tensor:
+    """Sˡ X for an [N, N] matrix S, [N, F] values X and l `steps`."""
     for _ in range(steps):
         x = matrix @ x
     return x
@@ -39,10 +58,8 @@ def precomputed(graph: Graph, matrix: Csr, x: Features, steps: int) -> Tensor | 
     if not graph.is_input(x):
         return None
     if isinstance(x, Csr):
-        cells = x.shape[0] * x.shape[1]
-        if cells > min(_DENSE_SPEEDUP * (x.nnz + steps * matrix.nnz), _PRECOMPUTED_CELLS):
+        dense_cells = x.shape[0] * x.shape[1]
+        sparse_work = x.nnz + steps * matrix.nnz
+        if dense_cells > min(_DENSE_SPEEDUP * sparse_work, _PRECOMPUTED_CELLS):
             return None
-    return graph.memo(
-        (matrix, id(x), steps),
-        lambda: propagate(matrix, x.to_dense(), steps),
-    )
+    return graph.memo((matrix, id(x), steps), lambda: propagate(matrix, x.to_dense(), steps))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
-from lp_bench.graph.kernels.pairs import PairSet
+from lp_bench.graph.pair_set import PairSet
 
 Selector = Tensor | slice
 Groups = dict[str, tuple[Selector, Selector]]
@@ -42,7 +42,7 @@ class Stage:
 
     def pair_set(self, device: torch.device) -> PairSet:
         if device not in self._pair_sets:
-            self._pair_sets[device] = PairSet(self.pairs.to(device), self.graph.num_nodes)
+            self._pair_sets[device] = PairSet(self.pairs.to(device), self.graph.space)
         return self._pair_sets[device]
 
     def separate(self, scores: Tensor, group: str = "") -> tuple[Tensor, Tensor]:

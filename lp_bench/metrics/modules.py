@@ -8,7 +8,8 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from lp_bench.metrics.ranks import Ranks, check_metric
+from lp_bench.errors import require
+from lp_bench.metrics.ranks import Ranks, check_metric, is_pair_metric
 
 
 class LinkMetrics(Metric):
@@ -23,6 +24,12 @@ class LinkMetrics(Metric):
     def __init__(self, names: Sequence[str], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.names = [check_metric("metrics", name) for name in names]
+        for name in self.names:
+            require(
+                is_pair_metric(name),
+                f"{name} is a metric of lists, which scores of pairs cannot give: "
+                "use auc, ap, mrr or hits@K here.",
+            )
         self.add_state("positives", default=[], dist_reduce_fx="cat")
         self.add_state("negatives", default=[], dist_reduce_fx="cat")
 

@@ -9,13 +9,20 @@ from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph.kernels.indexing import ascending
+from lp_bench.metrics.lists import is_list_metric
+
+
+def is_pair_metric(name: object) -> bool:
+    """Whether `name` is a metric of positives ranked against negatives."""
+    return bool(re.fullmatch(r"auc|ap|mrr|hits@[1-9]\d*", str(name)))
 
 
 def check_metric(setting: str, name: object) -> str:
+    """Return `name`, the value of a `setting`, if it is a metric of pairs or of lists."""
     require(
-        re.fullmatch(r"auc|ap|mrr|hits@[1-9]\d*", str(name)),
-        f"Unknown metric '{name}' in {setting}: use auc, ap, mrr or hits@K"
-        + (", recall@K or ndcg@K." if setting == "metrics" else "."),
+        is_pair_metric(name) or is_list_metric(name),
+        f"Unknown metric '{name}' in {setting}: "
+        "use auc, ap, mrr, hits@K, recall@K, ndcg@K or precision@K.",
     )
     return str(name)
 

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph import Graph, Stage
-from lp_bench.graph.kernels.pairs import pair_keys
 
 
 class Stages(NamedTuple):
@@ -33,7 +32,7 @@ def check_leaks(stages: Stages, recurring: bool = False, own_negatives: bool = T
 
     def keys(pairs: Tensor, early: bool = False) -> Tensor:
         pairs = seen[pairs] if early and seen is not None else pairs
-        return pair_keys(pairs.flatten(1), test.graph.num_nodes)
+        return test.graph.space.keys(pairs.flatten(1))
 
     def disjoint(first: Tensor, second: Tensor, what: str) -> None:
         known = np.sort(second.numpy())

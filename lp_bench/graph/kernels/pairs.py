@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from lp_bench.graph.kernels.indexing import ascending
 from lp_bench.graph.kernels.sparse import Csr, Pattern, at_least_single
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
@@ -21,16 +19,6 @@ def pair_keys(pairs: Tensor, num_nodes: int) -> Tensor:
     """[2, ...] pairs -> one int64 per pair, the same for (u, v) and (v, u)."""
     u, v = pairs.long()
     return torch.minimum(u, v).mul_(num_nodes).add_(torch.maximum(u, v))
-
-
-def key_pairs(keys: Tensor, num_nodes: int) -> Tensor:
-    u = keys // num_nodes
-    return torch.stack([u, keys - u * num_nodes])
-
-
-def distinct_pairs(pairs: Tensor, num_nodes: int) -> Tensor:
-    """Each unordered pair once, as sorted (u, v) with u <= v."""
-    return key_pairs(ascending(pair_keys(pairs, num_nodes)).unique_consecutive(), num_nodes)
 
 
 class Pairs:
@@ -88,28 +76,3 @@ class _Dot(torch.autograd.Function):
         ) @ z, None
 
 
-class PairSet:
-    """Pairs prepared for scoring without gradients: lower node first, in bounded chunks.
-
-    With `distinct`, each pair is scored once however often it occurs.
-    """
-
-    def __init__(self, pairs: Tensor, num_nodes: int, distinct: bool = True) -> None:
-        self.num_nodes, self.inverse = num_nodes, None
-        if distinct:
-            keys, self.inverse = pair_keys(pairs, num_nodes).unique(return_inverse=True)
-            self.index = key_pairs(keys, num_nodes)
-        else:
-            self.index, (u, v) = pairs.new_empty(pairs.shape, dtype=torch.int64), pairs.long()
-            torch.minimum(u, v, out=self.index[0])
-            torch.maximum(u, v, out=self.index[1])
-        self._chunks: dict[int, list[Pairs]] = {}
-
-    def scores(self, score: Callable[[Pairs], Tensor], chunk_size: int) -> Tensor:
-        if not self.index.numel():
-            return torch.empty(0, device=self.index.device)
-        if chunk_size not in self._chunks:
-            parts = self.index.split(chunk_size, dim=1)
-            self._chunks[chunk_size] = [Pairs(part, self.num_nodes) for part in parts]
-        scores = at_least_single(torch.cat([score(chunk) for chunk in self._chunks[chunk_size]]))
-        return scores if self.inverse is None else scores.take(self.inverse)

@@ -1,0 +1,43 @@
+"""Node features, dense or sparse, and their normalisation."""
+
+import torch
+from torch import Tensor
+
+from lp_bench.graph.kernels.sparse import Csr
+
+Features = Tensor | Csr
+NORMS = ("l2", "l1", "none")
+_SHORTEST_LENGTH = 1e-12  # Stands in for the length of a zero row.
+_SAFE_EXPONENT = 30  # Between 2**-30 and 2**30, a value's square and a row's sum fit in float32.
+
+
+def normalized(x: Features, norm: str) -> Features:
+    """[N, F] rows scaled to unit `l2` or `l1` length. Zero rows stay zero."""
+    if norm == "none":
+        return x
+    power = 2 if norm == "l2" else 1
+    x = _in_safe_range(x)
+    if isinstance(x, Tensor):
+        return torch.nn.functional.normalize(x, p=power, dim=1, eps=_SHORTEST_LENGTH)
+    lengths = x.with_values(x.values.abs() ** power).row_sums() ** (1 / power)
+    return x.scale_rows(1 / lengths.clamp(min=_SHORTEST_LENGTH))
+
+
+def _in_safe_range(x: Features) -> Features:
+    """Rescale the rows whose length would overflow or vanish, so that their largest value is 1."""
+    largest = _largest_magnitudes(x)
+    unsafe = (largest > 0) & (largest.log2().abs() > _SAFE_EXPONENT)
+    if not unsafe.any():
+        return x
+    divisors = torch.where(unsafe, largest, 1)
+    if isinstance(x, Tensor):
+        return x / divisors[:, None]
+    return x.with_values(x.values / divisors.index_select(0, x.pattern.row))
+
+
+def _largest_magnitudes(x: Features) -> Tensor:
+    """[N, F] -> [N] the largest absolute value of each row."""
+    if isinstance(x, Tensor):
+        return torch.maximum(x.amax(1), -x.amin(1))
+    zeros = x.values.new_zeros(x.shape[0])
+    return zeros.scatter_reduce_(0, x.pattern.row.long(), x.values.abs(), "amax")
