@@ -74,5 +74,3 @@ class _Dot(torch.autograd.Function):
         return Csr.of(
             ends.flatten(), ends.flip(0).flatten(), torch.cat([grad, grad]), shape
         ) @ z, None
-
-
