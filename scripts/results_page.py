@@ -4,70 +4,83 @@ import sys
 from pathlib import Path
 
 from lp_bench.report.candidates import Candidate, gather
-from lp_bench.report.formats import markdown
-from lp_bench.report.tables import Cell, make_tables
+from lp_bench.report.formats.markdown import markdown
+from lp_bench.report.tables import Cell, Place, Report, build_report
 
 PAGE = Path(__file__).parents[1] / "docs/results.md"
 MARK = "<!-- scripts/results_page.py writes what follows. -->"
-TOLERANCE = 1.5
-Cells = dict[tuple[str, str], Cell]
+TOLERANCE = 1.5  # Percentage points.
+PAPER_TABLES = (2, 4)
+MISPRINTED_DEPTH = ("utgin", "usair")
+SEARCHED_SETTINGS = ("layers", "lr", "hidden")
 
 
-def comparable(model: str, dataset: str) -> bool:
-    """The paper's E-coli is another graph, and its `utgin` on USAir has a misprinted depth."""
-    return dataset != "ecoli" and (model, dataset) != ("utgin", "usair")
-
-
-def from_search(candidate: Candidate) -> bool:
-    return candidate.result.get("tuned") == "none"
-
-
-def paper_cells(candidates: list[Candidate]) -> Cells:
-    return {
-        key: cell
-        for table in make_tables(candidates)
-        for key, cell in table.cells.items()
-        if cell.published and cell.published.table in (2, 4) and comparable(*key)
-    }
+def paper_cells(candidates: list[Candidate]) -> dict[Place, Cell]:
+    """The cells that have a figure in one of `PAPER_TABLES`."""
+    cells = {}
+    for table in build_report(candidates, []).tables:
+        for place, cell in table.cells.items():
+            in_paper = cell.published and cell.published.table in PAPER_TABLES
+            if in_paper and place != MISPRINTED_DEPTH:
+                cells[place] = cell
+    return cells
 
 
 def gap(cell: Cell) -> float:
+    """Our percentage minus the published one."""
     assert cell.published
     return 100 * cell.mean - cell.published.percent
 
 
-def share(cells: Cells) -> str:
-    close = sum(gap(cell) >= -TOLERANCE for cell in cells.values())
-    return f"{close} ({close / len(cells):.0%})"
+def count_close(cells: dict[Place, Cell]) -> str:
+    """How many cells are within the tolerance or above it, and their share."""
+    close = [cell for cell in cells.values() if gap(cell) >= -TOLERANCE]
+    return f"{len(close)} ({len(close) / len(cells):.0%})"
+
+
+def shortfall_row(place: Place, before: Cell, after: Cell) -> str:
+    """A cell's gap before and after the search, and the setting that the search chose."""
+    model, dataset = place
+    start = f"| {dataset} | `{model}` | {gap(before):+.2f} |"
+    if len(after.choice.compared) == 1:
+        return f"{start} | |"
+    config = after.choice.chosen.config
+    words = [f"{key}={config[key]}" for key in SEARCHED_SETTINGS if config[key] is not None]
+    return f"{start} {gap(after):+.2f} | `{' '.join(words)}` |"
 
 
 def agreement(candidates: list[Candidate]) -> str:
-    before = paper_cells([c for c in candidates if not from_search(c)])
+    """The section that compares our cells with the first paper's."""
+    # scripts/search_grid.py runs its jobs with tuned=none.
+    without_search = [c for c in candidates if c.result.get("tuned") != "none"]
+    before = paper_cells(without_search)
     after = paper_cells(candidates)
     lines = [
         "## Agreement with the first paper\n",
-        f"Of the {len(after)} measured cells of its Tables 2 and 4, **{share(after)}** are within "
-        f"{TOLERANCE} points of the published figure or above it, and {share(before)} without the "
-        "search. These cells were further below:\n",
+        f"Of the {len(after)} measured cells of its Tables 2 and 4, **{count_close(after)}** are "
+        f"within {TOLERANCE} points of the published figure or above it, and {count_close(before)} "
+        "without the search. These cells were further below:\n",
         "| Graph | Model | Gap | Gap after the search | Best on validation |",
         "|---|---|---|---|---|",
     ]
-    for (model, dataset), cell in sorted(before.items(), key=lambda item: item[0][::-1]):
-        if gap(cell) < -TOLERANCE:
-            best = after[model, dataset]
-            values = {key: best.chosen.config[key] for key in ("layers", "lr", "hidden")}
-            words = " ".join(f"{k}={v}" for k, v in values.items() if v is not None)
-            found = f"{gap(best):+.2f} | `{words}`" if best.tried > 1 else "|"
-            lines.append(f"| {dataset} | `{model}` | {gap(cell):+.2f} | {found} |")
+    for place in sorted(before, key=lambda place: (place[1], place[0])):
+        if gap(before[place]) < -TOLERANCE:
+            lines.append(shortfall_row(place, before[place], after[place]))
     return "\n".join(lines)
 
 
 def main(folders: list[Path]) -> None:
-    candidates, problems = gather(folders)
-    if problems:
-        sys.exit("\n".join(problems))
-    head = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
-    parts = [head + MARK, agreement(candidates), "## Tables", markdown(make_tables(candidates))]
+    """Replace what follows `MARK` on the page."""
+    candidates, notes = gather(folders)
+    if notes:
+        sys.exit("\n".join(map(str, notes)))
+    report = build_report(candidates, [])
+    # The notes name folders of this machine, so they go to the terminal and not into the docs.
+    for note in report.notes:
+        print(note)
+    tables = markdown(Report(report.sections, notes=[]))
+    introduction = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
+    parts = [introduction + MARK, agreement(candidates), "## Tables", tables]
     PAGE.write_text("\n\n".join(parts), encoding="utf-8")
 
 

@@ -1,38 +1,47 @@
-"""From result folders to tables, plots and one HTML page."""
+"""From result folders to tables, plots and one HTML page.
 
-import sys
+`reading` finds the results, `candidates` pools their seeds, `selection` chooses each model's setting,
+`significance` compares the models, `tables` holds the outcome, and `formats` shows it.
+"""
+
 from pathlib import Path
 
-from lp_bench.errors import require
-from lp_bench.report import formats
-from lp_bench.report.candidates import Candidate, gather
-from lp_bench.report.tables import Table, make_tables
+from lp_bench.errors import LPBenchError
+from lp_bench.report.candidates import gather
+from lp_bench.report.formats import terminal
+from lp_bench.report.tables import Report, build_report
+
+PAGE_FILE = "index.html"
 
 
 def make_report(folders: list[Path], out: Path | None, metrics: list[str] | None) -> None:
-    candidates, problems = gather(folders)
-    for problem in problems:
-        print(f"Left out: {problem}", file=sys.stderr)
-    require(candidates, f"{', '.join(map(str, folders))} holds no result.json: check runs=.")
-    tables = make_tables(candidates, metrics)
-    require(tables, f"No result has {' or '.join(metrics or [])}: check metrics=.")
+    """Print the tables for the results under `folders`, and write all formats into `out` if given.
+
+    There is one table for each of `metrics`, or else for each metric that suits the protocol.
+    """
+    candidates, notes = gather(folders)
+    if not candidates:
+        problem = f"{', '.join(map(str, folders))} holds no usable result.json: check runs=."
+        raise LPBenchError("\n".join([problem, *map(str, notes)]))
+
+    report = build_report(candidates, notes, metrics)
     if out is not None:
-        _write(out, tables, candidates, problems)
-    formats.show(tables)
+        _write(report, out)
+    terminal.show(report)
     if out is not None:
-        print(f"Saved {out / 'index.html'}, with Markdown, LaTeX and CSV tables beside it.")
+        print(f"Saved {out / PAGE_FILE}, with Markdown, LaTeX and CSV tables beside it.")
 
 
-def _write(
-    out: Path, tables: list[Table], candidates: list[Candidate], problems: list[str]
-) -> None:
-    from lp_bench.data.files.output import write_table
-    from lp_bench.report.page import page
+def _write(report: Report, out: Path) -> None:
+    # These imports take seconds, which a report that is only printed should not wait for.
+    from lp_bench.report.formats.latex import latex
+    from lp_bench.report.formats.markdown import markdown
+    from lp_bench.report.formats.page import page
+    from lp_bench.report.formats.spreadsheets import write_spreadsheets
     from lp_bench.storage.writing import staged
 
-    with staged(out, "index.html") as scratch:
-        (scratch / "tables.md").write_text(formats.markdown(tables), encoding="utf-8")
-        (scratch / "tables.tex").write_text(formats.latex(tables), encoding="utf-8")
-        write_table(formats.cell_frame(tables), scratch / "tables.csv")
-        write_table(formats.test_frame(tables), scratch / "tests.csv")
-        (scratch / "index.html").write_text(page(tables, candidates, problems), encoding="utf-8")
+    with staged(out, PAGE_FILE) as scratch:
+        (scratch / "tables.md").write_text(markdown(report), encoding="utf-8")
+        (scratch / "tables.tex").write_text(latex(report), encoding="utf-8")
+        write_spreadsheets(report, scratch)
+        (scratch / PAGE_FILE).write_text(page(report), encoding="utf-8")

@@ -1,25 +1,53 @@
-"""Results, merged into one candidate per model, setting, graph and protocol."""
+"""Results, pooled into one candidate for each model, setting, version of the code, graph and protocol."""
 
 import json
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from lp_bench.errors import LPBenchError, require
-from lp_bench.runs.output.result import RESULT_FILE, Result, flattened, seed_folder, selection_score
+from lp_bench.report.notes import Note, Topic
+from lp_bench.report.reading import models_beside, read_results
+from lp_bench.runs.output.result import Result, flattened, seed_folder
+
+Run = dict[str, Any]
+
+# Results are pooled whatever these settings are. The graph's fingerprint and the protocol stand for
+# `dataset` and `split`, and the others do not change what a seed's model scores.
+_POOLED_OVER = frozenset(
+    [
+        "dataset",
+        "split",
+        "seed",
+        "runs",
+        "metrics",
+        "beside",
+        "save",
+        "refit",
+        "logger",
+        "jobs_per_gpu",
+    ]
+)
+_OWN_STEPS = ("fit", "test")
+_DEFAULT_TEACHER = "teacher"
+_SHORT_HASH = 6
 
 
 @dataclass
 class Candidate:
-    """Results that differ only in their seeds. A seed is never a setting to choose."""
+    """Results that differ only in their seeds, since a seed is never a setting to choose.
+
+    `result` is the newest of them. `model` and `dataset` are the names of the row and the column
+    that the candidate competes for. `runs` and `sources` hold each seed's run and its result.
+    """
 
     result: Result
+    model: str = ""
     dataset: str = ""
-    runs: dict[int, dict[str, Any]] = field(default_factory=dict)
-    folders: dict[int, Path] = field(default_factory=dict)
+    runs: dict[int, Run] = field(default_factory=dict)
+    sources: dict[int, Result] = field(default_factory=dict)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -27,116 +55,198 @@ class Candidate:
 
     @property
     def protocol(self) -> str:
-        """Results share a table only if this is the same."""
-        settings = self.result["protocol"].items()
-        words = (f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in sorted(settings))
-        return f"{self.result['split']} ({', '.join(words)})"
-
-    @property
-    def model(self) -> str:
-        name, teacher = self.result["model"], self.config.get("teacher", "teacher")
-        taught = "teacher" in self.result.get("beside", {}) and teacher != "teacher"
-        return str(
-            self.config.get("label") or (f"{name} from {Path(teacher).name}" if taught else name)
-        )
+        """The split with its settings. Results share a table only if this is the same."""
+        settings = dict(sorted(self.result["protocol"].items()))
+        return f"{self.result['split']} ({describe_settings(settings)})"
 
     @property
     def settings(self) -> dict[str, Any]:
-        return flattened({k: v for k, v in self.config["model"].items() if k != "_target_"})
+        """The model's settings, with nested ones under dotted keys."""
+        settings = flattened(self.config["model"])
+        settings.pop("_target_", None)
+        return settings
 
     @property
-    def seconds(self) -> float:
-        return statistics.fmean(sum(run["seconds"].values()) for run in self.runs.values())
+    def code(self) -> str:
+        """The version of lp_bench and, where it was recorded, the start of the code's digest."""
+        code = self.result["code"]
+        if code["digest"] is None:
+            return str(code["version"])
+        return f"{code['version']} {code['digest'][:_SHORT_HASH]}"
+
+    @property
+    def seconds(self) -> float | None:
+        """The model's own mean time to fit and test one seed, unless that was not recorded."""
+        timings = [run["seconds"] for run in self.runs.values()]
+        if not all(timings):
+            return None
+        return statistics.fmean(_own_seconds(timing) for timing in timings)
+
+    @property
+    def setup_seconds(self) -> float:
+        """The time of all seeds together for everything else: loading, splitting and a teacher."""
+        timings = [run["seconds"] for run in self.runs.values()]
+        return sum(sum(timing.values()) - _own_seconds(timing) for timing in timings)
+
+    @property
+    def used_shortlists(self) -> bool:
+        """Whether some list metric ranked a shortlist in place of all nodes."""
+        return any(run.get("shortlist") for run in self.runs.values())
+
+    @property
+    def first_seed_folder(self) -> Path | None:
+        """Where the lowest seed's files are. A model that was measured beside another has none."""
+        seed = min(self.sources)
+        source = self.sources[seed]
+        if "measured_beside" in source:
+            return None
+        return seed_folder(source.folder, seed)
+
+    def remarks(self, key: str) -> list[str]:
+        """The `warnings` or the `approximations` of all pooled results, each once."""
+        sentences = [text for result in self.sources.values() for text in result[key]]
+        return list(dict.fromkeys(sentences))
 
     def values(self, metric: str) -> list[float]:
-        """The test values, or none unless every run has one."""
-        found = [run["test"].get(metric) for run in self.runs.values()]
-        return [] if None in found else found
+        """Each seed's test value, or an empty list unless every seed has one."""
+        if any(metric not in run["test"] for run in self.runs.values()):
+            return []
+        return [run["test"][metric] for run in self.runs.values()]
 
 
-def gather(folders: list[Path]) -> tuple[list[Candidate], list[str]]:
-    """The candidates under these folders, and a message for each file that could not be read."""
-    results, problems = [], []
-    for folder in folders:
-        require(folder.is_dir(), f"There is no folder {folder}: check runs=.")
-        for path in sorted(folder.rglob(RESULT_FILE)):
-            try:
-                if not path.parent.name.startswith(".partial-"):
-                    results.append(Result.read(path.parent))
-            except LPBenchError as error:
-                problems.append(str(error))
-    own = {_cell(result) for result in results}
-    results += [other for result in results for other in _beside(result) if _cell(other) not in own]
-    merged: dict[str, Candidate] = {}
+def _own_seconds(timing: dict[str, float]) -> float:
+    return sum(timing.get(step, 0.0) for step in _OWN_STEPS)
+
+
+def describe_settings(settings: dict[str, Any]) -> str:
+    """Settings in the form `layers=2, decoder=dot`."""
+    words = []
+    for key, value in settings.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        words.append(f"{key}={text}")
+    return ", ".join(words)
+
+
+def gather(folders: list[Path]) -> tuple[list[Candidate], list[Note]]:
+    """The candidates under `folders`, and a note on everything there that is in none of them."""
+    results, notes = read_results(folders)
+
+    # A teacher or a baseline stands in for its model until that has a result of its own.
+    measured = {_model_and_task(result) for result in results}
+    stand_ins = []
     for result in results:
-        config = result["config"]
-        chosen = [config.get(key) for key in ("model", "trainer", "teacher", "label", "folds")]
-        chosen.append(result.get("companions", {}).get(config.get("teacher")))
-        candidate = merged.setdefault(
-            _cell(result) + json.dumps(chosen, sort_keys=True), Candidate(result)
-        )
-        for run in result["runs"]:
-            first = candidate.runs.setdefault(run["seed"], run)
-            if first["split_hash"] == run["split_hash"]:
-                first["test"] = run["test"] | first["test"]
-            candidate.folders.setdefault(run["seed"], seed_folder(result.folder, run["seed"]))
-    _name_graphs(list(merged.values()))
-    return list(merged.values()), problems
+        others, damaged = models_beside(result)
+        stand_ins += [other for other in others if _model_and_task(other) not in measured]
+        notes += damaged
+
+    pools: dict[str, Candidate] = {}
+    for result in sorted(results + stand_ins, key=_finishing_time, reverse=True):
+        candidate = pools.setdefault(_pooling_key(result), Candidate(result))
+        notes += _add_older_result(candidate, result)
+
+    candidates = sorted(pools.values(), key=lambda candidate: candidate.result.folder)
+    _name_columns(candidates)
+    _name_rows(candidates)
+    return candidates, notes
 
 
-def _cell(result: Result) -> str:
-    return json.dumps(
-        [_graph(result), result["split"], result["protocol"], result["model"]], sort_keys=True
-    )
+def _finishing_time(result: Result) -> tuple[datetime, float]:
+    """The file's own time decides between results that finished within the same second."""
+    return datetime.fromisoformat(result["finished"]), result.path.stat().st_mtime
 
 
-def _beside(result: Result) -> Iterator[Result]:
-    """The teacher and the baselines that a job measured. They stand in until they have their own."""
-    for name, part in result.get("beside", {}).items():
-        runs = [
-            {"split_hash": own["split_hash"], "seconds": {}} | run
-            for own, run in zip(result["runs"], part["runs"], strict=True)
-        ]
-        config = {"dataset": result["config"]["dataset"], "model": {}}
-        model = Path(result["config"]["teacher"]).name if name == "teacher" else name
-        content = part | {"model": model, "config": config, "runs": runs, "beside": {}}
-        yield Result(result | content, result.folder / "beside")
+def _model_and_task(result: Result) -> str:
+    task = [_graph_name(result), result["graph"], result["split"], result["protocol"]]
+    return json.dumps([result["model"], task], sort_keys=True)
 
 
-def _graph(result: Result) -> tuple[str, str]:
+def _pooling_key(result: Result) -> str:
+    settings = {key: value for key, value in result["config"].items() if key not in _POOLED_OVER}
+    teacher = result["teacher"]
+    teacher_settings = result.get("companions", {}).get(teacher)
+    teacher_entry = result["beside"].get(teacher)
+    teacher_code = teacher_entry.get("code") if isinstance(teacher_entry, dict) else None
+    parts = [_model_and_task(result), settings, result["code"], teacher_settings, teacher_code]
+    return json.dumps(parts, sort_keys=True)
+
+
+def _add_older_result(candidate: Candidate, result: Result) -> list[Note]:
+    """Add the seeds that the candidate lacks, and return notes on those that it has already."""
+    replaced_seeds = defaultdict(list)
+    for run in result["runs"]:
+        seed = run["seed"]
+        if seed not in candidate.runs:
+            candidate.runs[seed] = run
+            candidate.sources[seed] = result
+            continue
+        candidate.runs[seed] = _with_further_metrics(candidate.runs[seed], run)
+        replaced_seeds[candidate.sources[seed].folder].append(seed)
+
+    if "measured_beside" in result:  # Every job of a sweep repeats its baselines.
+        return []
+    notes = []
+    for newer_folder, seeds in replaced_seeds.items():
+        reason = f"{describe_seeds(seeds)} of {result.folder}, since {newer_folder} has the same "
+        notes.append(Note(Topic.LEFT_OUT, reason + "settings and is newer."))
+    return notes
+
+
+def _with_further_metrics(newer: Run, older: Run) -> Run:
+    """The newer run, with the older one's other test metrics if the two agree on all they share."""
+    shared = newer["test"].keys() & older["test"].keys()
+    agree = all(newer["test"][metric] == older["test"][metric] for metric in shared)
+    if newer["split_hash"] != older["split_hash"] or not agree:
+        return newer
+    shortlist = newer.get("shortlist") or older.get("shortlist")
+    return newer | {"test": older["test"] | newer["test"], "shortlist": shortlist}
+
+
+def describe_seeds(seeds: list[int]) -> str:
+    """`seed 3`, or `seeds 0, 1, 2`."""
+    noun = "seed" if len(seeds) == 1 else "seeds"
+    return f"{noun} {', '.join(map(str, sorted(seeds)))}"
+
+
+def _graph_name(result: Result) -> str:
     source = result["config"]["dataset"]
-    name = (
-        Path(source["edges"]).name
-        if result["dataset"] == "file"
-        else source.get("cls", result["dataset"])
-    )
-    return name + (f" sample of {source['sample']}" if source.get("sample") else ""), result[
-        "graph"
-    ]
+    name = source.get("cls", result["dataset"])
+    if result["dataset"] == "file":
+        name = Path(source["edges"]).name
+    if source.get("sample"):
+        return f"{name} sample of {source['sample']}"
+    return name
 
 
-def _name_graphs(candidates: list[Candidate]) -> None:
-    """Different graphs under one name get their fingerprints added."""
-    versions = defaultdict(set)
-    for name, fingerprint in (_graph(candidate.result) for candidate in candidates):
-        versions[name].add(fingerprint)
+def _name_columns(candidates: list[Candidate]) -> None:
+    """A column is named after its graph. Different graphs of one name get their fingerprints added."""
+    fingerprints = defaultdict(set)
     for candidate in candidates:
-        name, fingerprint = _graph(candidate.result)
-        candidate.dataset = name if len(versions[name]) == 1 else f"{name} {fingerprint[:6]}"
+        fingerprints[_graph_name(candidate.result)].add(candidate.result["graph"])
+    for candidate in candidates:
+        candidate.dataset = _graph_name(candidate.result)
+        if len(fingerprints[candidate.dataset]) > 1:
+            candidate.dataset += f" {candidate.result['graph'][:_SHORT_HASH]}"
 
 
-def best_on_validation(candidates: list[Candidate]) -> Candidate:
-    """Compares like with like: one metric, folds only if all have them, and shared seeds if any."""
-    monitors = {candidate.result["monitor"] for candidate in candidates}
-    mixed = len(monitors) > 1
-    monitor = "auc" if mixed else monitors.pop()
-    shared = set.intersection(*(set(candidate.runs) for candidate in candidates))
-    folds = {candidate.config.get("folds") for candidate in candidates}
+def _model_name(result: Result) -> str:
+    if result["teacher"] in (None, _DEFAULT_TEACHER):
+        return result["model"]
+    return f"{result['model']} from {result['teacher']}"
 
-    def score(candidate: Candidate) -> float:
-        runs = [candidate.runs[seed] for seed in shared or candidate.runs]
-        if len(folds) > 1 or mixed:
-            runs = [{"valid": run["valid"]} for run in runs]
-        return statistics.fmean(selection_score(run, monitor) for run in runs)
 
-    return max(candidates, key=score)
+def _name_rows(candidates: list[Candidate]) -> None:
+    """A row is named by its label or its model, and never holds two models or two versions of one."""
+    models = defaultdict(set)
+    for candidate in candidates:
+        candidate.model = str(candidate.config.get("label") or _model_name(candidate.result))
+        models[candidate.model].add(_model_name(candidate.result))
+    for candidate in candidates:
+        if candidate.config.get("label") and len(models[candidate.model]) > 1:
+            candidate.model += f" ({_model_name(candidate.result)})"
+
+    versions = defaultdict(set)
+    for candidate in candidates:
+        versions[candidate.protocol, candidate.model].add(candidate.code)
+    for candidate in candidates:
+        if len(versions[candidate.protocol, candidate.model]) > 1:
+            candidate.model += f" (code {candidate.code})"

@@ -11,37 +11,47 @@ except ImportError as error:
     raise LPBenchError('This needs the dashboard extra: pip install ".[dashboard]".') from error
 
 
+_SELECTION_SCORE = "final/selection"
+_COMPARED_SETTINGS = ("dataset", "model", "lr", "layers", "hidden")
+
+
 def workspace(entity: str, project: str, metric: str) -> spaces.Workspace:
-    test, chosen = (
-        panels.SummaryMetric(f"final/test/{metric}"),
-        panels.SummaryMetric("final/selection"),
-    )
-    axes: list = [*map(panels.Config, ("dataset", "model", "lr", "layers", "hidden")), chosen]
-    sections: dict[str, list] = {
-        "Leaderboard": [
-            panels.BarPlot(title=f"Test {metric}, in order of validation", metrics=[test])
-        ],
-        "Accuracy against time": [
-            panels.ScatterPlot(x=panels.SummaryMetric("final/seconds"), y=test, log_x=True),
-            panels.LinePlot(title="Validation", x="epoch", metric_regex="^valid/"),
-            panels.LinePlot(title="Loss", x="epoch", y=["train/loss"]),
-        ],
-        "Hyperparameters": [
-            panels.ParallelCoordinatesPlot([panels.ParallelCoordinatesPlotColumn(a) for a in axes]),
-            panels.ParameterImportancePlot(with_respect_to="final/selection"),
-        ],
-    }
+    """Panels for the test `metric`, with the runs in order of their validation score."""
+    test_score = panels.SummaryMetric(f"final/test/{metric}")
+    sections = [_leaderboard(test_score, metric), _against_time(test_score), _hyperparameters()]
+    best_first = spaces.Ordering(spaces.Summary(_SELECTION_SCORE), ascending=False)
     return spaces.Workspace(
         entity=entity,
         project=project,
         name="lp_bench",
-        sections=[
-            spaces.Section(name=name, panels=own, is_open=True) for name, own in sections.items()
-        ],
-        runset_settings=spaces.RunsetSettings(
-            order=[spaces.Ordering(spaces.Summary("final/selection"), ascending=False)]
-        ),
+        sections=sections,
+        runset_settings=spaces.RunsetSettings(order=[best_first]),
     )
+
+
+def _leaderboard(test_score: panels.SummaryMetric, metric: str) -> spaces.Section:
+    bars = panels.BarPlot(title=f"Test {metric}, in order of validation", metrics=[test_score])
+    return spaces.Section(name="Leaderboard", panels=[bars], is_open=True)
+
+
+def _against_time(test_score: panels.SummaryMetric) -> spaces.Section:
+    plots: list = [
+        panels.ScatterPlot(x=panels.SummaryMetric("final/seconds"), y=test_score, log_x=True),
+        panels.LinePlot(title="Validation", x="epoch", metric_regex="^valid/"),
+        panels.LinePlot(title="Loss", x="epoch", y=["train/loss"]),
+    ]
+    return spaces.Section(name="Accuracy against time", panels=plots, is_open=True)
+
+
+def _hyperparameters() -> spaces.Section:
+    axes: list = [panels.Config(name) for name in _COMPARED_SETTINGS]
+    axes.append(panels.SummaryMetric(_SELECTION_SCORE))
+    columns = [panels.ParallelCoordinatesPlotColumn(axis) for axis in axes]
+    plots: list = [
+        panels.ParallelCoordinatesPlot(columns),
+        panels.ParameterImportancePlot(with_respect_to=_SELECTION_SCORE),
+    ]
+    return spaces.Section(name="Hyperparameters", panels=plots, is_open=True)
 
 
 def publish(entity: str, project: str, metric: str) -> str:

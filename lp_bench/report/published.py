@@ -1,5 +1,4 @@
-"""Figures from "Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, Wegner and
-Scholtes), and the protocols that they belong to."""
+"""Published figures, and the results that they may stand beside."""
 
 import csv
 from functools import cache
@@ -8,43 +7,69 @@ from typing import NamedTuple
 
 from lp_bench.report.candidates import Candidate
 
+PAPER = '"Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, Wegner and Scholtes)'
+
+# The paper's E-coli graph has 15,660 edges, and the public file has 14,660.
+_OTHER_GRAPH_IN_PAPER = ("ecoli",)
+
 
 class Published(NamedTuple):
+    """A figure from a numbered table of `PAPER`."""
+
     table: int
     percent: float
 
 
+def published(candidate: Candidate, metric: str) -> Published | None:
+    """The paper's figure for the same model, graph and protocol, if it has one."""
+    result = candidate.result
+    # The column has another name if it holds a sample, a user's file or one of two versions.
+    is_the_benchmark = candidate.dataset == result["dataset"]
+    if not is_the_benchmark or result["dataset"] in _OTHER_GRAPH_IN_PAPER or result.get("outside"):
+        return None
+
+    # The paper's variants, such as "ncnc sage", are labels that start with the model's name.
+    name = str(candidate.config.get("label") or result["model"])
+    if name.partition(" ")[0] != result["model"]:
+        return None
+
+    for table in _tables_with_the_protocol(candidate):
+        percent = _figures().get((table, result["dataset"], name, metric))
+        if percent is not None:
+            return Published(table, percent)
+    return None
+
+
+def _tables_with_the_protocol(candidate: Candidate) -> list[int]:
+    split = candidate.result["split"]
+    protocol = candidate.result["protocol"]
+    if split == "ogb":
+        return [5]
+    if split == "heart" and protocol["negatives"] == "files":  # Generated negatives are harder.
+        return [11, 12]
+    if split != "random":
+        return []
+
+    fractions = (protocol["valid"], protocol["test"])
+    uses_valid_edges = protocol["valid_edges_at_test"]
+    if fractions == (0.05, 0.1) and uses_valid_edges:
+        return [2]
+
+    # The paper's NCNC rows come from that method's own code, which leaves validation edges unused.
+    paper_uses_valid_edges = "completion" not in candidate.config["model"]
+    if fractions != (0.1, 0.2) or uses_valid_edges != paper_uses_valid_edges:
+        return []
+    if candidate.config.get("trainer", {}).get("max_epochs") == 100:
+        return [10]
+    return [1, 4]
+
+
 @cache
 def _figures() -> dict[tuple[int, str, str, str], float]:
+    """Percentages by table, dataset, model and metric."""
+    figures = {}
     with Path(__file__).with_name("published.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    return {
-        (int(r["table"]), r["dataset"], r["model"], r["metric"]): float(r["mean"]) for r in rows
-    }
-
-
-def _tables(candidate: Candidate) -> tuple[int, ...]:
-    split, protocol = candidate.result["split"], candidate.result["protocol"]
-    used = protocol.get("valid_edges_at_test")
-    if split == "ogb":
-        return (5,)
-    if split == "heart":
-        return (
-            (11, 12)
-            if protocol["negatives"] in (500, "files") and protocol.get("zeros") != "unranked"
-            else ()
-        )
-    fractions = (protocol.get("valid"), protocol.get("test")) if split == "random" else None
-    if fractions == (0.05, 0.1) and used:
-        return (2,)
-    # The paper's NCNC rows come from that method's own code, which leaves validation edges unused.
-    if fractions == (0.1, 0.2) and used != ("completion" in candidate.config["model"]):
-        return (10,) if candidate.config.get("trainer", {}).get("max_epochs") == 100 else (1, 4)
-    return ()
-
-
-def published(candidate: Candidate, metric: str) -> Published | None:
-    for table in () if candidate.result.get("outside") else _tables(candidate):
-        if (key := (table, candidate.dataset, candidate.model, metric)) in _figures():
-            return Published(table, _figures()[key])
-    return None
+        for row in csv.DictReader(file):
+            key = (int(row["table"]), row["dataset"], row["model"], row["metric"])
+            figures[key] = float(row["mean"])
+    return figures

@@ -1,29 +1,37 @@
-"""One table per protocol and metric: a cell is the setting that is best on validation."""
+"""A report's content: a section for each protocol, with a table for each metric."""
 
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import combinations
-from typing import NamedTuple
 
-from scipy.stats import t as student
-
-from lp_bench.report.candidates import Candidate, best_on_validation
+from lp_bench import checks
+from lp_bench.report.candidates import Candidate, describe_seeds, describe_settings
+from lp_bench.report.glossary import LIST_METRICS, explain_protocol, metric_family
+from lp_bench.report.notes import Note, Topic, in_reading_order
 from lp_bench.report.published import Published, published
+from lp_bench.report.selection import Choice, choose
+from lp_bench.report.significance import Comparison, Scores, Standing, compare_with_leader
 
-LEVEL = 0.05
-_USUAL_METRICS = {"random": ["auc", "hits@100"], "temporal": ["auc", "hits@100"], "heart": ["mrr"]}
+#: A cell's model and dataset, which are its row and its column.
+Place = tuple[str, str]
+
+_USUAL_METRICS = {
+    "random": ["auc", "hits@100"],
+    "temporal": ["auc", "hits@100"],
+    "given": ["auc", "hits@100"],
+    "heart": ["mrr"],
+}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cell:
-    chosen: Candidate
-    tried: int
+    """The test `values`, one for each seed, of the setting that was chosen on validation."""
+
+    choice: Choice
     values: list[float]
+    standing: Standing
+    approximate: bool
     published: Published | None
-    best: bool = False
-    #: Tested against the column's best, and not found to differ.
-    close: bool = False
 
     @property
     def mean(self) -> float:
@@ -31,96 +39,173 @@ class Cell:
 
     @property
     def std(self) -> float | None:
+        """The sample deviation, which a single seed does not have."""
         return statistics.stdev(self.values) if len(self.values) > 1 else None
 
 
-class Test(NamedTuple):
-    dataset: str
-    first: str
-    second: str
-    pairs: int
-    difference: float
-    p: float
-    p_holm: float = 1.0
-
-
-@dataclass
+@dataclass(frozen=True)
 class Table:
+    """One metric under one protocol. `comparisons` holds the tests of each dataset's column."""
+
     protocol: str
     metric: str
-    cells: dict[tuple[str, str], Cell]  # By (model, dataset).
-    tests: list[Test]
+    cells: dict[Place, Cell]
+    comparisons: dict[str, list[Comparison]]
 
     @property
     def title(self) -> str:
         return f"Test {self.metric}, {self.protocol}"
 
-    @property
-    def models(self) -> list[str]:
-        return sorted({model for model, _ in self.cells})
+
+@dataclass(frozen=True)
+class Section:
+    """Everything that was measured under one protocol."""
+
+    protocol: str
+    choices: dict[Place, Choice]
+    tables: list[Table]
 
     @property
-    def datasets(self) -> list[str]:
-        return sorted({dataset for _, dataset in self.cells})
+    def explanation(self) -> str:
+        result = next(iter(self.choices.values())).chosen.result
+        return explain_protocol(result["split"], list(result["protocol"]))
+
+    @property
+    def seconds(self) -> dict[Place, float]:
+        """Each chosen setting's own time for one seed, where it was recorded."""
+        times = {place: choice.chosen.seconds for place, choice in self.choices.items()}
+        return {place: seconds for place, seconds in times.items() if seconds is not None}
 
 
-def make_tables(candidates: list[Candidate], metrics: list[str] | None = None) -> list[Table]:
-    groups: dict[str, dict[tuple[str, str], list[Candidate]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+@dataclass(frozen=True)
+class Report:
+    """All that the formats show."""
+
+    sections: list[Section]
+    notes: list[Note]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for section in self.sections for table in section.tables]
+
+
+def build_report(
+    candidates: list[Candidate], notes: list[Note], metrics: list[str] | None = None
+) -> Report:
+    """Tables of `metrics`, or of those that suit each protocol. The report's notes include `notes`."""
+    measured = _measured_metrics(candidates)
+    for metric in metrics or []:
+        checks.choice("metric", metric, measured)
+
+    rivals: dict[str, dict[Place, list[Candidate]]] = defaultdict(lambda: defaultdict(list))
     for candidate in candidates:
-        groups[candidate.protocol][candidate.model, candidate.dataset].append(candidate)
-    tables = []
-    for protocol, rivals in sorted(groups.items()):
-        chosen = {key: best_on_validation(settings) for key, settings in rivals.items()}
-        for metric in metrics or _metrics_for(list(chosen.values())):
-            cells = {
-                key: Cell(best, len(rivals[key]), values, published(best, metric))
-                for key, best in chosen.items()
-                if (values := best.values(metric))
-            }
-            if cells:
-                tables.append(table := Table(protocol, metric, cells, []))
-                for dataset in table.datasets:
-                    table.tests += _compare(
-                        dataset, {m: c for (m, d), c in cells.items() if d == dataset}, metric
-                    )
-    return tables
+        rivals[candidate.protocol][candidate.model, candidate.dataset].append(candidate)
+
+    sections = []
+    notes = list(notes)
+    for protocol in sorted(rivals):
+        choices = {place: choose(rivals[protocol][place]) for place in sorted(rivals[protocol])}
+        wanted = metrics or _default_metrics([choice.chosen for choice in choices.values()])
+        tables = [_table(protocol, metric, choices) for metric in dict.fromkeys(wanted)]
+        section = Section(protocol, choices, [table for table in tables if table.cells])
+        sections.append(section)
+        for choice in choices.values():
+            notes += _notes_on_choice(choice)
+        notes += _notes_on_missing_scores(choices, tables if metrics else section.tables)
+    return Report(sections, in_reading_order(notes))
 
 
-def _metrics_for(candidates: list[Candidate]) -> list[str]:
-    monitors = sorted({c.result["monitor"] for c in candidates})
-    found = {name for c in candidates for run in c.runs.values() for name in run["test"]}
-    extra = sorted(filter(lambda name: name.startswith(("recall", "ndcg")), found))
-    return list(
-        dict.fromkeys([*_USUAL_METRICS.get(candidates[0].result["split"], []), *monitors, *extra])
-    )
+def _measured_metrics(candidates: list[Candidate]) -> list[str]:
+    runs = [run for candidate in candidates for run in candidate.runs.values()]
+    return sorted({metric for run in runs for metric in run["test"]})
 
 
-def _compare(dataset: str, column: dict[str, Cell], metric: str) -> list[Test]:
-    """Paired t-tests between all models of a column, on the splits they share, with Holm's correction."""
-    by_split = {
-        model: {
-            (seed, run["split_hash"]): run["test"][metric] for seed, run in cell.chosen.runs.items()
-        }
-        for model, cell in column.items()
-    }
-    tests = []
-    for first, second in combinations(sorted(column), 2):
-        a, b = by_split[first], by_split[second]
-        gaps = [a[split] - b[split] for split in a if split in b]
-        # Untrained models on a fixed split only repeat one measurement, so there is nothing to test.
-        if len(gaps) > 1 and (len({digest for _, digest in a}) > 1 or len(set(gaps)) > 1):
-            mean, error = statistics.fmean(gaps), statistics.stdev(gaps) / len(gaps) ** 0.5
-            p = 2 * student.sf(abs(mean) / error, len(gaps) - 1) if error else float(not mean)
-            tests.append(Test(dataset, first, second, len(gaps), mean, float(p)))
-    corrected, floor = [], 0.0
-    for place, test in enumerate(sorted(tests, key=lambda test: test.p)):
-        floor = min(max(floor, test.p * (len(tests) - place)), 1.0)
-        corrected.append(test._replace(p_holm=floor))
-    leader = max(column, key=lambda model: column[model].mean)
-    column[leader].best = len(column) > 1
-    for test in corrected:
-        if leader in (test.first, test.second):
-            column[test.second if leader == test.first else test.first].close = test.p_holm >= LEVEL
-    return corrected
+def _default_metrics(candidates: list[Candidate]) -> list[str]:
+    """The protocol's usual metrics, the monitored ones and the lists, then each for every group."""
+    measured = _measured_metrics(candidates)
+    list_metrics = []
+    for family in LIST_METRICS:
+        of_family = [metric for metric in measured if metric.startswith(f"{family}@")]
+        list_metrics += sorted(of_family, key=lambda metric: int(metric.partition("@")[2]))
+
+    usual = _USUAL_METRICS.get(candidates[0].result["split"], [])
+    monitors = sorted({candidate.result["monitor"] for candidate in candidates})
+    if any(candidate.result["dataset"] == "file" for candidate in candidates):
+        headlines = list_metrics + usual + monitors  # The owner of a graph takes lists from us.
+    else:
+        headlines = usual + monitors + list_metrics
+
+    metrics = []
+    for headline in headlines:
+        by_group = [metric for metric in measured if metric.endswith(f"/{headline}")]
+        metrics.append(headline)
+        metrics += sorted(by_group, reverse=True)  # old_old, old_new, new_new
+    return metrics
+
+
+def _table(protocol: str, metric: str, choices: dict[Place, Choice]) -> Table:
+    columns: dict[str, dict[str, Scores]] = defaultdict(dict)
+    for (model, dataset), choice in choices.items():
+        if choice.chosen.values(metric):
+            columns[dataset][model] = _scores_by_split(choice.chosen, metric)
+
+    cells = {}
+    comparisons = {}
+    for dataset, column in sorted(columns.items()):
+        standings, comparisons[dataset] = compare_with_leader(column)
+        for model, standing in standings.items():
+            chosen = choices[model, dataset].chosen
+            cells[model, dataset] = Cell(
+                choice=choices[model, dataset],
+                values=chosen.values(metric),
+                standing=standing,
+                approximate=_is_approximate(chosen, metric),
+                published=published(chosen, metric),
+            )
+    return Table(protocol, metric, cells, comparisons)
+
+
+def _scores_by_split(candidate: Candidate, metric: str) -> Scores:
+    return {(seed, run["split_hash"]): run["test"][metric] for seed, run in candidate.runs.items()}
+
+
+def _is_approximate(candidate: Candidate, metric: str) -> bool:
+    if candidate.used_shortlists and metric_family(metric) in LIST_METRICS:
+        return True
+    return bool(candidate.remarks("approximations"))
+
+
+def _describe_place(candidate: Candidate) -> str:
+    return f"{candidate.model} on {candidate.dataset} under split={candidate.result['split']}"
+
+
+def _notes_on_choice(choice: Choice) -> list[Note]:
+    chosen = choice.chosen
+    place = _describe_place(chosen)
+    notes = [Note(Topic.WARNING, f"{place}: {text}") for text in chosen.remarks("warnings")]
+
+    approximations = chosen.remarks("approximations")
+    if chosen.used_shortlists:
+        approximations.append("Its lists rank shortlists, and exact_lists=true ranks all nodes.")
+    notes += [Note(Topic.APPROXIMATE, f"{place}: {text}") for text in approximations]
+
+    for rival in choice.left_out:
+        settings = describe_settings(choice.distinguishing_settings(rival))
+        reason = (
+            f"{place} with {settings or 'other settings'} ({rival.result.folder}) has "
+            f"{describe_seeds(list(rival.runs))}, and settings are compared on "
+            f"{describe_seeds(choice.seeds)}."
+        )
+        notes.append(Note(Topic.LEFT_OUT, reason))
+    return notes
+
+
+def _notes_on_missing_scores(choices: dict[Place, Choice], tables: list[Table]) -> list[Note]:
+    """An empty cell would otherwise pass for a job that was never run."""
+    notes = []
+    for place, choice in choices.items():
+        missing = [table.metric for table in tables if place not in table.cells]
+        if missing:
+            reason = f"{_describe_place(choice.chosen)} lacks {', '.join(missing)} for some "
+            notes.append(Note(Topic.LEFT_OUT, reason + "or all of its seeds."))
+    return notes

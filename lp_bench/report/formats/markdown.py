@@ -1,0 +1,62 @@
+"""The report as Markdown."""
+
+import re
+from collections.abc import Mapping
+
+from lp_bench.report.formats import layout
+from lp_bench.report.glossary import explain_metric
+from lp_bench.report.significance import Standing
+from lp_bench.report.tables import Place, Report, Section
+
+# An underscore is markup only where it does not follow a letter or digit, so `cora_ml` stays.
+_MARKUP = re.compile(r"[\\`*<>\[\]|&~$]|(?<![^\W_])_")
+
+
+def markdown(report: Report) -> str:
+    """The legend, the notes and each protocol's tables."""
+    blocks = [layout.legend(report.tables)]
+    if report.notes:
+        blocks.append("\n".join(f"- {_escape(str(note))}" for note in report.notes))
+    for section in report.sections:
+        blocks += _section(section)
+    return "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def _section(section: Section) -> list[str]:
+    blocks = [f"### {_escape(section.protocol)}", section.explanation]
+    for table in section.tables:
+        blocks.append(f"#### Test {_escape(table.metric)}")
+        blocks.append(_escape(explain_metric(table.metric)))
+        blocks += _grids(layout.score_entries(table))
+    if section.seconds:
+        blocks.append(f"#### {layout.SECONDS_TITLE}")
+        blocks += _grids(layout.time_entries(section))
+    searched = layout.searched_choices(section)
+    if searched:
+        rows = [list(map(_escape, layout.settings_row(choice))) for choice in searched]
+        blocks.append(f"#### {layout.SETTINGS_TITLE}")
+        blocks.append(_table(layout.SETTINGS_HEADER, rows))
+    return blocks
+
+
+def _grids(entries: Mapping[Place, layout.Entry]) -> list[str]:
+    tables = []
+    for grid in layout.grids(entries):
+        rows = [[_escape(model), *map(_cell, row)] for model, row in grid.rows.items()]
+        tables.append(_table(["model", *map(_escape, grid.datasets)], rows))
+    return tables
+
+
+def _cell(entry: layout.Entry) -> str:
+    figure = f"**{entry.figure}**" if entry.standing is Standing.LEADS else entry.figure
+    return f"{figure} {entry.aside}".strip()
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    rule = ["---"] * len(header)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+
+
+def _escape(text: str) -> str:
+    """Users' text on one line, with nothing that Markdown would read as markup."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,119 @@
+"""The report as one HTML page that needs no network and runs no script."""
+
+import base64
+from collections.abc import Mapping
+from html import escape
+from pathlib import Path
+
+from lp_bench.report.candidates import describe_settings
+from lp_bench.report.commands import rerun_command
+from lp_bench.report.formats import layout
+from lp_bench.report.formats.plots import Look, Plot, assign_looks, plots
+from lp_bench.report.glossary import explain_metric
+from lp_bench.report.selection import Choice
+from lp_bench.report.tables import Place, Report, Section
+
+_MOST_COLUMNS = 5  # Datasets that fit beside the models' names on a phone and on A4.
+
+
+def page(report: Report) -> str:
+    """The whole document, with its style and its plots inside."""
+    style = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
+    parts = [
+        '<!doctype html><html lang="en"><meta charset="utf-8"><title>lp_bench report</title>',
+        f'<meta name="viewport" content="width=device-width"><style>{style}</style>',
+        "<h1>Link prediction results</h1>",
+        _text("p", layout.legend(report.tables)),
+    ]
+    if report.notes:
+        items = "".join(_text("li", str(note)) for note in report.notes)
+        parts.append(f'<ul class="notes">{items}</ul>')
+
+    looks = assign_looks({model for section in report.sections for model, _ in section.choices})
+    for section in report.sections:
+        parts += _section(section, looks)
+    return "\n".join(parts) + "\n</html>\n"
+
+
+def _text(tag: str, text: str) -> str:
+    """An element that holds `text` as text, whatever markup is in it."""
+    return f"<{tag}>{escape(text)}</{tag}>"
+
+
+def _section(section: Section, looks: dict[str, Look]) -> list[str]:
+    split, _, settings = section.protocol.partition(" ")
+    parts = [
+        f"<h2>{escape(split)} {_text('small', settings)}</h2>",
+        _text("p", section.explanation),
+    ]
+    for table in section.tables:
+        parts.append(_text("h3", f"Test {table.metric}"))
+        parts.append(_text("p", explain_metric(table.metric)))
+        parts += _grids(layout.score_entries(table))
+    if section.seconds:
+        parts.append(_text("h3", layout.SECONDS_TITLE))
+        parts.append(
+            _text("p", "Each model's own time, without loading, splitting or its teacher.")
+        )
+        parts += _grids(layout.time_entries(section))
+    if section.tables:
+        for plot in plots(section.tables[0], looks):
+            parts += _plot(plot, looks)
+    return parts + _settings(section)
+
+
+def _grids(entries: Mapping[Place, layout.Entry]) -> list[str]:
+    lines = []
+    for grid in layout.grids(entries, _MOST_COLUMNS):
+        lines.append(f"<table>{_header(['model', *grid.datasets])}")
+        for model, row in grid.rows.items():
+            lines.append(f"<tr>{_text('th', model)}{''.join(map(_cell, row))}</tr>")
+        lines.append("</table>")
+    return lines
+
+
+def _header(names: list[str]) -> str:
+    return f"<thead><tr>{''.join(_text('th', name) for name in names)}</tr></thead>"
+
+
+def _cell(entry: layout.Entry) -> str:
+    style = entry.standing.name.lower()
+    return f'<td class="{style}">{entry.figure} {_text("small", entry.aside)}</td>'
+
+
+def _settings(section: Section) -> list[str]:
+    lines = [_text("h3", layout.SETTINGS_TITLE)]
+    lines.append(f'<table class="settings">{_header(layout.SETTINGS_HEADER)}')
+    for choice in section.choices.values():
+        *texts, differing = layout.settings_row(choice)
+        cells = "".join(_text("td", text) for text in texts)
+        lines.append(f"<tr>{cells}<td>{escape(differing)}{_details(choice)}</td></tr>")
+    return [*lines, "</table>"]
+
+
+def _details(choice: Choice) -> str:
+    chosen = choice.chosen
+    origin = f"In {chosen.result.folder}, by code {chosen.code}."
+    if chosen.setup_seconds:
+        origin += f" Set-up took {layout.format_seconds(chosen.setup_seconds)} s in all."
+    parts = [
+        _text("summary", "All settings and the command"),
+        _text("p", describe_settings(chosen.settings)),
+        _text("p", origin),
+        _text("code", rerun_command(chosen)),
+    ]
+    return f"<details>{''.join(parts)}</details>"
+
+
+def _plot(plot: Plot, looks: dict[str, Look]) -> list[str]:
+    """The browser sets the names, since it wraps them and has fonts for every script."""
+    key = ""
+    for model in plot.models:
+        look = looks[model]
+        key += f'<span><b style="color: {look.colour}">{look.symbol}</b> {escape(model)}</span> '
+    lines = [_text("h3", plot.title), f'<p class="key">{key}</p>']
+    for dataset, svg in plot.panels.items():
+        source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+        image = f'<img alt="{plot.title}" src="{source}">'
+        lines.append(f"<figure>{_text('figcaption', dataset)}{image}</figure>")
+    return lines

@@ -1,0 +1,71 @@
+"""A sentence on each protocol, metric and group of pairs, for readers who did not run the jobs."""
+
+_PROTOCOLS = {
+    "random": "Links are held out at random, and must outrank random unlinked pairs.",
+    "temporal": "Models learn from the earlier links and must find the later ones.",
+    "given": "The training, validation and test links come from the user's own files.",
+    "ogb": "The links and negatives are those of the Open Graph Benchmark's official split.",
+    "heart": "Each held-out link must outrank hard negatives that share a node with it (HeaRT).",
+    "production": "Some nodes are new: they arrive after training, with some of their links.",
+    "cold_start": "Some nodes are new: they arrive after training, without any links. The "
+    "headline covers the pairs with a new node.",
+}
+
+_PROTOCOL_SETTINGS = {
+    "valid": "the share of links held out for validation",
+    "test": "the share held out for testing",
+    "new": "the share of nodes that are new",
+    "valid_edges_at_test": "whether the model may read the validation links when it is tested",
+    "negatives": "how the unlinked pairs are chosen, or how many each link gets",
+    "zeros": "how nodes without any similarity rank when hard negatives are chosen",
+}
+
+_METRICS = {
+    "auc": "the chance that a held-out link outranks an unlinked pair; 50 is guessing",
+    "ap": "average precision, the mean share of links among the pairs that rank at or above a link",
+    "mrr": "the mean of 1 / rank of a held-out link among its negatives",
+    "hits": "the share of held-out links that fewer than {k} negatives outrank",
+    "recall": "the share of a node's held-out links that are in its list of {k}, averaged over nodes",
+    "precision": "the share of a node's list of {k} that is held-out links, averaged over nodes",
+    "ndcg": "the held-out links in a node's list of {k}, with early places worth more, as a share "
+    "of the best possible list and averaged over nodes",
+    "top": "the share of held-out links among the graph's best {k} pairs",
+}
+
+_GROUPS = {
+    "old_old": "pairs of two nodes that training knew",
+    "old_new": "pairs of a known and a new node",
+    "new_new": "pairs of two new nodes",
+}
+
+#: Metrics of ranked lists, in the order in which their tables are shown.
+LIST_METRICS = ("recall", "ndcg", "precision", "top")
+
+
+def metric_family(metric: str) -> str:
+    """`hits` for `hits@20`, and for `old_new/hits@20`."""
+    name = metric.rpartition("/")[2]
+    return name.partition("@")[0]
+
+
+def explain_protocol(split: str, settings: list[str]) -> str:
+    """What the split does and what its settings mean. Empty for a split that is not ours."""
+    sentences = []
+    if split in _PROTOCOLS:
+        sentences.append(_PROTOCOLS[split])
+    meanings = [f"{key} is {text}" for key, text in _PROTOCOL_SETTINGS.items() if key in settings]
+    if meanings:
+        sentences.append(f"In the heading, {'; '.join(meanings)}.")
+    return " ".join(sentences)
+
+
+def explain_metric(metric: str) -> str:
+    """What a metric such as `auc` or `old_new/hits@20` measures. Empty for one that is not ours."""
+    group, _, name = metric.rpartition("/")
+    family, _, k = name.partition("@")
+    if family not in _METRICS:
+        return ""
+    if group:
+        return f"The same {name}, only for {_GROUPS.get(group, f'the group {group}')}."
+    meaning = _METRICS[family].format(k=k)
+    return f"{meaning[0].upper()}{meaning[1:]}."
