@@ -3,8 +3,7 @@ defaults:
   - override /split: ogb
 dataset:
   _target_: lp_bench.data.ogb.load
-  url: https://snap.stanford.edu/ogb/data/linkproppred/ddi.zip
+  graph: ogbl-ddi
   nodes: 4267
   edges: 1334889
   features: 0
-  metric: hits@20

@@ -3,8 +3,7 @@ defaults:
   - override /split: ogb
 dataset:
   _target_: lp_bench.data.ogb.load
-  url: https://snap.stanford.edu/ogb/data/linkproppred/ppassoc.zip
+  graph: ogbl-ppa
   nodes: 576289
   edges: 30326273
   features: 58
-  metric: hits@100

@@ -12,23 +12,30 @@ from lp_bench.storage.tensors import load_tensors, save_tensors
 
 
 def save_dataset(path: Path, dataset: Dataset) -> None:
+    """Write what `predict` and `export` need of a dataset. Its times and its split are left out."""
+    graph = dataset.graph
+    tensors = graph.tensors()
     # The names go into a tensor, as safetensors limits the size of its header.
-    text = json.dumps({"names": dataset.names, "preparation": dataset.preparation}).encode()
-    tensors = dataset.graph.tensors() | {
-        "text": torch.frombuffer(bytearray(text), dtype=torch.uint8)
-    }
-    save_tensors(path, tensors, {"shape": dataset.graph.shape, "left": dataset.graph.left})
+    text = json.dumps({"names": dataset.names, "preparation": dataset.preparation})
+    tensors["text"] = torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)
+    save_tensors(path, tensors, {"shape": graph.shape, "left": graph.space.left})
 
 
 def load_dataset(path: Path) -> Dataset:
+    """Read what `save_dataset` wrote."""
     tensors, header = load_tensors(path)
     try:
         graph = Graph.from_tensors(tensors, Shape(*header["shape"]), header["left"])
-        if isinstance(graph.features, Csr):
-            graph.features.to_scipy().check_format()
-        if not 0 <= graph.edges.min() <= graph.edges.max() < graph.num_nodes:
-            raise ValueError("edges out of range")
+        _check_bounds(graph)
         text = json.loads(tensors["text"].numpy().tobytes())
         return Dataset(graph, text["names"], preparation=text["preparation"])
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise LPBenchError(f"{path} does not hold a graph: restore it or train again.") from error
+
+
+def _check_bounds(graph: Graph) -> None:
+    """The sparse kernels trust their indices, so those from a file are checked first."""
+    if isinstance(graph.features, Csr):
+        graph.features.to_scipy().check_format()
+    if not 0 <= graph.edges.min() <= graph.edges.max() < graph.num_nodes:
+        raise ValueError("edges out of range")

@@ -11,53 +11,57 @@ import torch
 from filelock import FileLock
 
 from lp_bench.data.dataset import Dataset, as_features, from_pyg
-from lp_bench.data.download import obtain
+from lp_bench.data.download import Counts, obtain
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Features, Graph, Shape
 from lp_bench.storage.cache import cache_folder
 from lp_bench.storage.tensors import Tensors, digest
 
 
-def _contents(adjacency: Any, features: Features | None) -> tuple[Tensors, dict[str, int]]:
-    edges = torch.from_numpy(np.stack(adjacency.nonzero())).long()
-    graph = Graph.of(int(adjacency.shape[0]), edges, features=features)
-    counts = {"nodes": graph.num_nodes, "edges": graph.num_edges}
-    return graph.tensors(), counts | {"features": graph.shape.num_features}
-
-
 def npz(url: str, nodes: int, edges: int, features: int, sha256: str | None = None) -> Dataset:
     """Bojchevski's and Shchur's format. Features are binarised, as in PyG and both papers."""
-
-    def read(path: Path) -> tuple[Tensors, dict[str, int]]:
-        with np.load(path) as file:
-            adjacency, x = (
-                scipy.sparse.csr_array(
-                    tuple(file[f"{name}_{part}"] for part in ("data", "indices", "indptr")),
-                    tuple(file[f"{name}_shape"]),
-                )
-                for name in ("adj", "attr")
-            )
-        for matrix in (adjacency, x):
-            matrix.check_format()
-        return _contents(adjacency, as_features(x > 0))
-
-    found = obtain(url, read, {"nodes": nodes, "edges": edges, "features": features}, sha256)
+    found = obtain(url, _read_npz, {"nodes": nodes, "edges": edges, "features": features}, sha256)
     return Dataset(Graph.from_tensors(found, Shape(nodes, features)))
 
 
 def mat(url: str, nodes: int, edges: int, sha256: str | None = None) -> Dataset:
     """A MATLAB file with the adjacency matrix under `net`."""
-
-    def read(path: Path) -> tuple[Tensors, dict[str, int]]:
-        return _contents(scipy.io.loadmat(path, spmatrix=False)["net"], None)
-
-    found = obtain(url, read, {"nodes": nodes, "edges": edges, "features": 0}, sha256)
+    found = obtain(url, _read_mat, {"nodes": nodes, "edges": edges, "features": 0}, sha256)
     return Dataset(Graph.from_tensors(found, Shape(nodes, 0)))
+
+
+def _read_npz(path: Path) -> tuple[Tensors, Counts]:
+    with np.load(path) as file:
+        adjacency = _stored_matrix(file, "adj")
+        attributes = _stored_matrix(file, "attr")
+    return _contents(adjacency, as_features(attributes > 0))
+
+
+def _stored_matrix(file: Any, name: str) -> scipy.sparse.csr_array:
+    parts = (file[f"{name}_data"], file[f"{name}_indices"], file[f"{name}_indptr"])
+    matrix = scipy.sparse.csr_array(parts, shape=tuple(file[f"{name}_shape"]))
+    matrix.check_format()
+    return matrix
+
+
+def _read_mat(path: Path) -> tuple[Tensors, Counts]:
+    return _contents(scipy.io.loadmat(path, appendmat=False, spmatrix=False)["net"], None)
+
+
+def _contents(adjacency: Any, features: Features | None) -> tuple[Tensors, Counts]:
+    edges = torch.from_numpy(np.stack(adjacency.nonzero())).long()
+    graph = Graph.of(int(adjacency.shape[0]), edges, features=features)
+    counts = {
+        "nodes": graph.num_nodes,
+        "edges": graph.num_edges,
+        "features": graph.shape.num_features,
+    }
+    return graph.tensors(), counts
 
 
 def pyg(cls: str, args: dict[str, Any], index: int = 0) -> Dataset:
     """Graph `index` of `torch_geometric.datasets.<cls>(**args)`."""
-    from torch_geometric import datasets
+    from torch_geometric import datasets  # It is slow to import.
 
     require(
         cls in datasets.__all__,
@@ -65,12 +69,13 @@ def pyg(cls: str, args: dict[str, Any], index: int = 0) -> Dataset:
     )
     root = cache_folder() / "pyg" / f"{cls}-{digest(args)}"
     root.parent.mkdir(parents=True, exist_ok=True)
-    if "root" in inspect.signature(getattr(datasets, cls)).parameters:
+    dataset_class = getattr(datasets, cls)
+    if "root" in inspect.signature(dataset_class).parameters:
         args = {"root": str(root), **args}
     try:
         with FileLock(f"{root}.lock"), torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
-            data = getattr(datasets, cls)(**args)[index]
+            torch.default_generator.manual_seed(0)  # Some classes generate a random graph.
+            data = dataset_class(**args)[index]
     except Exception as error:  # PyG's classes raise anything from AssertionError to aiohttp's.
         raise LPBenchError(
             f"PyG's {cls} failed: {error!r}.\nCheck +dataset.args.NAME=VALUE and the connection. "

@@ -1,4 +1,4 @@
-"""The undirected graph that a model may see."""
+"""The graph that a model may see."""
 
 from __future__ import annotations
 
@@ -35,12 +35,24 @@ class Shape(NamedTuple):
         return self.num_features or self.num_nodes
 
 
+def new_numbers(mask: Tensor) -> Tensor:
+    """[N] mask -> [N] the number that each of its nodes has once the others are removed."""
+    return mask.cumsum(0) - 1
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """`edges` is [2, E] int64: each link once, u < v, sorted. `Graph.of` gets any list there.
+    """N nodes and E links. Build one with `Graph.of` or `Graph.on`, which take any list of pairs.
 
-    A bipartite graph holds one side in its first `left` nodes. A graph never changes, so whatever
-    is derived from it is cached on it and can never be stale.
+    A graph never changes, so whatever is derived from it is cached on it and can never be stale.
+
+    Attributes:
+        space: Which pairs of nodes can be links.
+        edges: [2, E] int64. Each link once, in the space's canonical form, sorted.
+        weights: [E] positive weights, or None.
+        features: [N, F] dense or sparse features, or None.
+        present: [N] mask of the nodes that exist so far, or None if all do. The others hold their
+            numbers for later: they have no links, and are never drawn as negatives or offered.
     """
 
     num_nodes: int
@@ -48,6 +60,7 @@ class Graph:
     weights: Tensor | None = None
     features: Features | None = None
     left: int | None = None
+    present: Tensor | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -59,7 +72,7 @@ class Graph:
         features: Features | None = None,
         left: int | None = None,
     ) -> Graph:
-        """A graph from any [2, R] list of pairs. With `left`, a bipartite one: see `Graph.on`."""
+        """An undirected graph, or a bipartite one with `left` sources. See `Graph.on`."""
         return cls.on(LinkSpace.of(num_nodes, left), edges, weights, features)
 
     @classmethod
@@ -101,60 +114,79 @@ class Graph:
 
     @property
     def shape(self) -> Shape:
-        width = 0 if self.features is None else self.features.shape[1]
-        return Shape(self.num_nodes, width, self.left is not None)
+        num_features = 0 if self.features is None else self.features.shape[1]
+        return Shape(self.num_nodes, num_features, self.space.bipartite)
 
     def __reduce__(self) -> tuple:
         """A copy leaves the caches behind."""
-        return Graph, (self.num_nodes, self.edges, self.weights, self.features, self.left)
+        return Graph, (
+            self.num_nodes,
+            self.edges,
+            self.weights,
+            self.features,
+            self.left,
+            self.present,
+        )
 
     def memo(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The result of `make()`, which is computed once for this graph and `key`."""
         if key not in self._memo:
             self._memo[key] = make()
         return self._memo[key]
 
     def to(self, device: torch.device) -> Graph:
+        """This graph on `device`. The copy is made once."""
         if device == self.device:
             return self
+        return self.memo(device, lambda: self._copied_to(device))
 
-        def move(part: Any) -> Any:
-            return None if part is None else part.to(device)
-
-        parts = (self.edges, self.weights, self.features)
-        return self.memo(device, lambda: Graph(self.num_nodes, *map(move, parts), self.left))  # type: ignore[call-arg]
+    def _copied_to(self, device: torch.device) -> Graph:
+        return replace(
+            self,
+            edges=self.edges.to(device),
+            weights=None if self.weights is None else self.weights.to(device),
+            features=None if self.features is None else self.features.to(device),
+            present=None if self.present is None else self.present.to(device),
+        )
 
     def with_edges(self, edges: Tensor, weights: Tensor | None = None) -> Graph:
-        """The same nodes with other edges."""
-        return Graph.of(self.num_nodes, edges, weights, self.features, self.left)
+        """The same nodes with other edges, which may be any [2, R] list of pairs."""
+        linked = Graph.on(self.space, edges, weights)
+        return replace(self, edges=linked.edges, weights=linked.weights)
 
     def keep_edges(self, mask: Tensor) -> Graph:
+        """The same nodes with the edges in an [E] mask."""
         weights = None if self.weights is None else self.weights[mask]
         return replace(self, edges=self.edges[:, mask], weights=weights)
 
     def subgraph(self, mask: Tensor) -> Graph:
-        """The graph on the nodes in `mask`, numbered from 0 in their present order."""
+        """The graph on the nodes in an [N] mask, numbered from 0 in their present order."""
         inner = self.keep_edges(mask[self.edges].all(0))
         nodes = mask.nonzero().squeeze(1)
+        space = self.space.restricted_to(mask)
         return Graph(
-            len(nodes),
-            (mask.cumsum(0) - 1)[inner.edges],
-            inner.weights,
-            None if self.features is None else self.features[nodes],
-            None if self.left is None else int(mask[: self.left].sum()),
+            space.num_nodes,
+            edges=new_numbers(mask)[inner.edges],
+            weights=inner.weights,
+            features=None if self.features is None else self.features[nodes],
+            left=len(space.sources) if space.bipartite else None,
+            present=None if self.present is None else self.present[nodes],
         )
 
     def matrix(self, *, loops: bool = False, weighted: bool = True) -> Csr:
-        """A, or A + I, with sorted columns."""
-        u, v = self.edges.int()
-        ones = torch.ones(self.num_edges, device=self.device)
-        weights = self.weights if weighted and self.weights is not None else ones
-        own = torch.arange(self.num_nodes * loops, dtype=torch.int32, device=self.device)
-        matrix = Csr.of(
-            torch.cat([v, own, u]),
-            torch.cat([u, own, v]),
-            torch.cat([weights, weights.new_ones(len(own)), weights]),
-            (self.num_nodes, self.num_nodes),
-        )
+        """The [N, N] adjacency matrix A, or with `loops` A + I. Each row's columns are sorted."""
+        lower, higher = self.edges.int()
+        if weighted and self.weights is not None:
+            weights = self.weights
+        else:
+            weights = torch.ones(self.num_edges, device=self.device)
+        num_loops = self.num_nodes if loops else 0
+        diagonal = torch.arange(num_loops, dtype=torch.int32, device=self.device)
+        # Entries below, on and above the diagonal, in that order, leave each row sorted.
+        rows = torch.cat([higher, diagonal, lower])
+        columns = torch.cat([lower, diagonal, higher])
+        values = torch.cat([weights, weights.new_ones(num_loops), weights])
+        matrix = Csr.of(rows, columns, values, (self.num_nodes, self.num_nodes))
         return replace(matrix, symmetric=True)
 
     @cached_property
@@ -164,11 +196,23 @@ class Graph:
 
     @property
     def degrees(self) -> Tensor:
+        """[N] int32 numbers of neighbours."""
         return self.adjacency.pattern.sizes
 
     @cached_property
+    def present_nodes(self) -> Tensor:
+        """The numbers of the nodes that exist so far, in ascending order."""
+        if self.present is None:
+            return torch.arange(self.num_nodes, device=self.device)
+        return self.present.nonzero().squeeze(1)
+
+    @cached_property
     def non_edges(self) -> NonEdges:
-        return self.space.non_edges(self.edges)
+        """The pairs of present nodes that can be links and are not."""
+        if self.present is None:
+            return self.space.non_edges(self.edges)
+        existing = replace(self, features=None).subgraph(self.present)
+        return existing.space.non_edges(existing.edges).renumbered(self.present_nodes)
 
     @cached_property
     def arcs(self) -> KeySet:
@@ -177,46 +221,60 @@ class Graph:
         return KeySet(pattern.row.long() * self.num_nodes + pattern.col, self.num_nodes**2)
 
     def has_edges(self, pairs: Tensor) -> Tensor:
-        """[2, P] -> [P] booleans."""
+        """[2, P] pairs -> [P] booleans: whether each is linked."""
         return self.arcs.contains(pairs[0].long() * self.num_nodes + pairs[1])
 
     def mask_links(self, table: Tensor, nodes: Tensor, value: float) -> Tensor:
-        """Fill the cells of a [B, N] table that can be no new link of the [B] `nodes`, in place."""
-        row, place = self.adjacency.pattern.entries(nodes)
-        table[row, self.adjacency.pattern.col[place]] = value
+        """Write `value` in each cell of a [B, N] table that can be no new link of the [B] `nodes`."""
+        pattern = self.adjacency.pattern
+        row, place = pattern.entries(nodes)
+        table[row, pattern.col[place]] = value
+        if self.present is not None:
+            table.masked_fill_(~self.present, value)
         return self.space.mask_impossible(table, nodes, value)
 
     def inputs(self, norm: str) -> Features:
-        """The normalised features, or sparse one-hot rows if there are none."""
-        x = self.features
-        return self.memo(
-            ("inputs", norm),
-            lambda: Csr.identity(self.num_nodes, self.device) if x is None else normalized(x, norm),
-        )
+        """The [N, F] normalised features, or [N, N] sparse one-hot rows if there are none."""
+
+        def make() -> Features:
+            if self.features is None:
+                return Csr.identity(self.num_nodes, self.device)
+            return normalized(self.features, norm)
+
+        return self.memo(("inputs", norm), make)
 
     def is_input(self, x: Features) -> bool:
+        """Whether `x` came from `inputs`, and so is the same at every step of training."""
         return any(x is self._memo.get(("inputs", norm)) for norm in NORMS)
 
     def tensors(self) -> Tensors:
-        """The arrays that hold the graph's content."""
+        """The arrays that hold the graph's content, under the names that its files use."""
         found = {"edges": self.edges.int()}
         if self.weights is not None:
             found["weights"] = self.weights
-        if isinstance(x := self.features, Csr):
-            found |= {"x_ptr": x.pattern.ptr, "x_col": x.pattern.col, "x_values": x.values}
-        elif x is not None:
-            found["x"] = x
+        if isinstance(self.features, Csr):
+            found["x_ptr"] = self.features.pattern.ptr
+            found["x_col"] = self.features.pattern.col
+            found["x_values"] = self.features.values
+        elif self.features is not None:
+            found["x"] = self.features
+        if self.present is not None:
+            found["present"] = self.present
         return found
 
     @classmethod
     def from_tensors(cls, found: Tensors, shape: Shape, left: int | None = None) -> Graph:
-        x: Features | None = found.get("x")
+        """The graph whose `tensors()` these are."""
+        features: Features | None = found.get("x")
         if "x_ptr" in found:
-            x = Csr(
-                Pattern(found["x_ptr"], found["x_col"], (shape[0], shape[1])), found["x_values"]
-            )
-        return cls(shape[0], found["edges"].long(), found.get("weights"), x, left)
+            pattern = Pattern(found["x_ptr"], found["x_col"], (shape.num_nodes, shape.num_features))
+            features = Csr(pattern, found["x_values"])
+        edges = found["edges"].long()
+        return cls(
+            shape.num_nodes, edges, found.get("weights"), features, left, found.get("present")
+        )
 
     @cached_property
     def fingerprint(self) -> str:
+        """A hash of the graph's content."""
         return digest(self.shape, self.left, *self.tensors().values())

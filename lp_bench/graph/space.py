@@ -71,6 +71,11 @@ class LinkSpace(ABC):
         return len(self.sides) == 2
 
     @property
+    def left(self) -> int | None:
+        """The second argument of `LinkSpace.of`, which is how files record the kind of space."""
+        return len(self.sources) if self.bipartite else None
+
+    @property
     def sources(self) -> range:
         """The nodes that can be the first of a canonical pair, such as the users."""
         return self.sides[0]
@@ -182,16 +187,16 @@ class Undirected(LinkSpace):
 
 @dataclass(frozen=True)
 class Bipartite(LinkSpace):
-    """A link joins one of the first `left` nodes, the sources, to one of the others.
+    """A link joins one of the first `num_sources` nodes to one of the others, the targets.
 
     The possible links are listed by target, and for each target by source.
     """
 
-    left: int
+    num_sources: int
 
     @property
     def sides(self) -> tuple[range, ...]:
-        return range(self.left), range(self.left, self.num_nodes)
+        return range(self.num_sources), range(self.num_sources, self.num_nodes)
 
     @property
     def size(self) -> int:
@@ -201,21 +206,21 @@ class Bipartite(LinkSpace):
         return _lower_node_first(pairs)
 
     def side_of(self, nodes: Tensor) -> Tensor:
-        return torch.where(nodes < self.left, 0, 1)
+        return torch.where(nodes < self.num_sources, 0, 1)
 
     def targets_of_side(self, side: int) -> range:
         return self.targets if side == 0 else self.sources
 
     def allows(self, pairs: Tensor) -> Tensor:
-        return (pairs[0] < self.left) != (pairs[1] < self.left)
+        return (pairs[0] < self.num_sources) != (pairs[1] < self.num_sources)
 
     def positions(self, links: Tensor) -> Tensor:
         source, target = links
-        return (target - self.left) * self.left + source
+        return (target - self.num_sources) * self.num_sources + source
 
     def links_at(self, positions: Tensor) -> Tensor:
-        source = positions % self.left
-        target = positions // self.left + self.left
+        source = positions % self.num_sources
+        target = positions // self.num_sources + self.num_sources
         return torch.stack([source, target])
 
     def resized(self, side_sizes: list[int]) -> LinkSpace:

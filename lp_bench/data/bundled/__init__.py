@@ -14,6 +14,7 @@ FOLDER = Path(__file__).parent
 
 
 def load(graph: str) -> Dataset:
+    """The bundled dataset called `graph`: cora, citeseer or pubmed."""
     choice("dataset.graph", graph, sorted(path.stem for path in FOLDER.glob("*.npz")))
     with np.load(FOLDER / f"{graph}.npz") as file:
         parts = (file["x_values"], file["x_columns"].astype(np.int32), file["x_starts"])

@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader
 
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits.batches import EdgeBatches
+from lp_bench.data.splits.negatives import check_not_complete
 from lp_bench.data.splits.stages import Stages, check_leaks
 from lp_bench.errors import LPBenchError
 from lp_bench.graph import Graph, Stage
@@ -18,7 +19,12 @@ from lp_bench.storage.tensors import digest
 
 
 class Split(LightningDataModule):
-    """A subclass supplies `divide` and fills `protocol` with the settings that shape its results."""
+    """A protocol: it turns a dataset and a seed into a validation stage and a test stage.
+
+    A subclass supplies `divide`, and fills `protocol` with the settings that shape its results.
+    Reports compare results only if their protocols are equal. A subclass may also replace `dataset`,
+    which is then the one that a run saves.
+    """
 
     #: The nodes of the test stage that training never sees, if there are any.
     arrivals: Arrivals | None = None
@@ -31,31 +37,39 @@ class Split(LightningDataModule):
 
     def __init__(self, dataset: Dataset, seed: int = 0) -> None:
         super().__init__()
-        self.dataset, self.seed = dataset, seed
+        check_not_complete(dataset.graph)
+        self.dataset = dataset
+        self.seed = seed
         self.protocol: dict[str, Any] = {}
 
     def divide(self, rng: np.random.Generator) -> Stages:
+        """Make the stages, with `rng` as the only source of chance."""
         raise NotImplementedError
 
     @cached_property
     def stages(self) -> Stages:
+        """The stages, made once and checked for leaks."""
         stages = self.divide(np.random.default_rng(self.seed))
         check_leaks(stages, self.recurring, self.own_negatives)
         return stages
 
     @cached_property
     def hash(self) -> str:
-        stages = self.stages.scored
-        return digest(*(x for s in stages for x in (s.graph.fingerprint, s.positives, s.negatives)))
+        """Equal for two splits only if their message graphs and their pairs are."""
+        parts: list[Any] = []
+        for stage in self.stages.scored:
+            parts += [stage.graph.fingerprint, stage.positives, stage.negatives]
+        return digest(*parts)
 
     def folds(self, number: int) -> list["Split"]:
+        """`number` splits for cross-validation, which share this one's test stage."""
         raise LPBenchError("folds= needs split=random: leave it out.")
 
     def earlier_links(self) -> tuple[Graph, Graph]:
         """The links that are known at validation and at testing, in the message graph or not."""
-        valid, test, seen = self.stages
-        held_out = valid.positives if seen is None else seen[valid.positives]
-        return valid.graph, test.graph.with_edges(torch.cat([test.graph.edges, held_out], dim=1))
+        valid, test = self.stages.scored
+        validated = self.stages.in_test_numbers(valid.positives)
+        return valid.graph, test.graph.with_edges(torch.cat([test.graph.edges, validated], dim=1))
 
     def train_dataloader(self) -> EdgeBatches:
         model = self.trainer and self.trainer.lightning_module
@@ -63,12 +77,12 @@ class Split(LightningDataModule):
         return EdgeBatches(self.stages.train, size, steps)
 
     def val_dataloader(self) -> DataLoader:
-        return _whole(self.stages.valid)
+        return _as_one_batch(self.stages.valid)
 
     def test_dataloader(self) -> DataLoader:
-        return _whole(self.stages.test)
+        return _as_one_batch(self.stages.test)
 
 
-def _whole(stage: Stage) -> DataLoader:
+def _as_one_batch(stage: Stage) -> DataLoader:
     stages: Any = [stage]
     return DataLoader(stages, batch_size=None)

@@ -1,6 +1,7 @@
 """HeaRT's negatives (Li et al., 2023): for each end of a positive, the nodes most like that end."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,9 +11,49 @@ from lp_bench.graph.similarity.heuristics import PageRank, WalkSums
 from lp_bench.graph.similarity.powers import block_width, cosines
 
 _UNRANKED = 4096.0  # Low enough for float32 to hold a rank plus a random fraction.
+_BELOW_ANY_SCORE = -1.0
+_TIE_NOISE = 0.99  # Less than one place, so it orders only the nodes of equal rank.
 
 
-def similarities(graph: Graph, nodes: Tensor, cosine: bool) -> Iterator[Tensor]:
+class Ranking(NamedTuple):
+    """How partners are chosen.
+
+    Attributes:
+        per_end: How many partners each end of a positive gets.
+        cosine: Whether the cosine of the features is one of the similarities.
+        rank_zeros: Whether nodes that score zero share the place after the others, or get none.
+    """
+
+    per_end: int
+    cosine: bool
+    rank_zeros: bool
+
+
+def hardest(
+    graph: Graph, excluded: Graph, positives: Tensor, ranking: Ranking, generator: torch.Generator
+) -> Tensor:
+    """[2, P] positives -> [2, P, per_end] partners for their first and for their second nodes.
+
+    A node's rank is its best under any similarity on `graph`, and chance settles ties. Neighbours
+    in `excluded` and the positive's own nodes are never ranked.
+    """
+    width = block_width(graph.num_nodes)
+    end_blocks = positives.flatten().split(width)
+    other_end_blocks = positives.flip(0).flatten().split(width)
+    chosen = []
+    for ends, other_ends in zip(end_blocks, other_end_blocks, strict=True):
+        ranks = torch.full((len(ends), graph.num_nodes), _UNRANKED)
+        for columns in _similarities(graph, ends, ranking.cosine):
+            scores = columns.T.contiguous()
+            _exclude(scores, excluded, ends, other_ends, _BELOW_ANY_SCORE)
+            _improve(ranks, scores, ranking)
+        ranks.add_(torch.rand(ranks.shape, generator=generator), alpha=_TIE_NOISE)
+        _exclude(ranks, excluded, ends, other_ends, torch.inf)
+        chosen.append(ranks.topk(ranking.per_end, dim=1, largest=False).indices.int())
+    return torch.cat(chosen).view(2, -1, ranking.per_end)
+
+
+def _similarities(graph: Graph, nodes: Tensor, cosine: bool) -> Iterator[Tensor]:
     """[N, B] resource allocation, rooted PageRank and, if asked for, feature cosine."""
     yield graph.memo("ra", lambda: WalkSums.neighbours(graph, "ra")).columns(nodes)
     yield PageRank(graph, restart=0.15, tolerance=1e-5, remainder=1e-3).rooted(nodes)
@@ -20,51 +61,31 @@ def similarities(graph: Graph, nodes: Tensor, cosine: bool) -> Iterator[Tensor]:
         yield cosines(graph, nodes).clamp_(min=0)
 
 
-def improve(best: Tensor, scores: Tensor, count: int, rank_zeros: bool) -> None:
-    """Lower the [B, N] `best` ranks to those under `scores`, as far as they can matter.
+def _exclude(table: Tensor, links: Graph, ends: Tensor, other_ends: Tensor, value: float) -> None:
+    """Write `value` in the cells of a [B, N] table that can be no negative of the [B] `ends`."""
+    links.mask_links(table, ends, value)
+    table.scatter_(1, other_ends[:, None], value)
+
+
+def _improve(ranks: Tensor, scores: Tensor, ranking: Ranking) -> None:
+    """Lower the [B, N] `ranks` to those under the [B, N] `scores`, which are overwritten.
 
     As in HeaRT's code, tied nodes take the last of their places, the top ones count as a single
-    place, and all that score zero share the place after the others.
+    place, and all that score zero share the place after the others. Only the best `per_end` nodes
+    and those that tie with them are ranked, as no other can be chosen.
     """
-    top, nodes = scores.topk(count, dim=1)
-    tied = scores.ge_(top[:, -1:])  # topk keeps only some of the nodes that tie with its last.
+    top, top_nodes = scores.topk(ranking.per_end, dim=1)
+    last = top[:, -1:]
+    # Ones for the nodes that reach the last of the top scores, of which topk keeps only some.
+    reaches_top = scores.ge_(last)
     places = torch.searchsorted(-top, -top, right=True).float()
-    places = torch.where(top == top[:, -1:], tied.sum(1, keepdim=True), places)
-    places = torch.where(top == 0, (top > 0).sum(1, keepdim=True) + 1, places)
-    ranks = (places - places[:, :1]).clamp_(max=_UNRANKED - 1)
-    if not rank_zeros:
-        ranks[top == 0] = _UNRANKED
-    best.clamp_(max=tied.mul_(ranks[:, -1:] - _UNRANKED).add_(_UNRANKED))
-    best.scatter_reduce_(1, nodes, ranks, "amin")
-
-
-def hardest(
-    graph: Graph,
-    excluded: Graph,
-    positives: Tensor,
-    count: int,
-    *,
-    cosine: bool,
-    rank_zeros: bool,
-    generator: torch.Generator,
-) -> Tensor:
-    """[2, P] positives -> [2, P, count] partners for their first and for their second nodes.
-
-    A node's rank is its best under any similarity, and chance settles ties. Neighbours in
-    `excluded` and the positive's own nodes are never ranked.
-    """
-    ends, partners = positives.flatten(), positives.flip(0).flatten()
-    width, chosen = block_width(graph.num_nodes), []
-
-    def ban(table: Tensor, value: float, nodes: Tensor, others: Tensor) -> Tensor:
-        return excluded.mask_links(table, nodes, value).scatter_(1, others[:, None], value)
-
-    for nodes, others in zip(ends.split(width), partners.split(width), strict=True):
-        best = torch.full((len(nodes), graph.num_nodes), _UNRANKED)
-        for columns in similarities(graph, nodes, cosine):
-            improve(best, ban(columns.T.contiguous(), -1, nodes, others), count, rank_zeros)
-        best.add_(torch.rand(best.shape, generator=generator), alpha=0.99)
-        chosen.append(
-            ban(best, torch.inf, nodes, others).topk(count, dim=1, largest=False).indices.int()
-        )
-    return torch.cat(chosen).view(2, -1, count)
+    places = torch.where(top == last, reaches_top.sum(1, keepdim=True), places)
+    place_of_zeros = (top > 0).sum(1, keepdim=True) + 1
+    places = torch.where(top == 0, place_of_zeros, places)
+    top_ranks = (places - places[:, :1]).clamp_(max=_UNRANKED - 1)
+    if not ranking.rank_zeros:
+        top_ranks[top == 0] = _UNRANKED
+    # In place, turn the ones into the last rank and the zeros into _UNRANKED.
+    rank_of_ties = reaches_top.mul_(top_ranks[:, -1:] - _UNRANKED).add_(_UNRANKED)
+    ranks.clamp_(max=rank_of_ties)
+    ranks.scatter_reduce_(1, top_nodes, top_ranks, "amin")

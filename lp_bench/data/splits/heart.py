@@ -1,30 +1,39 @@
-"""The HeaRT protocol: each positive is ranked against hard negatives of its own."""
-
-from pathlib import Path
-from pickle import UnpicklingError
+"""The HeaRT protocol (Li et al., 2023): each positive is ranked against hard negatives of its own."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lp_bench.checks import choice, count, flag
-from lp_bench.data.dataset import Dataset, Official, as_features
-from lp_bench.data.ogb import load_arrays
+from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits.base import Split
-from lp_bench.data.splits.hard_negatives import hardest
-from lp_bench.data.splits.official import official_graphs
+from lp_bench.data.splits.hard_negatives import Ranking, hardest
+from lp_bench.data.splits.heart_files import read_folder
+from lp_bench.data.splits.negatives import one_kind_hint, with_pairs
+from lp_bench.data.splits.official import official_graphs, three_way_split
 from lp_bench.data.splits.roles import TEST, VALID, assign_roles, check_fractions, message_graphs
 from lp_bench.data.splits.stages import Stages
-from lp_bench.errors import LPBenchError, require
+from lp_bench.errors import require
 from lp_bench.graph import Graph, Stage
 from lp_bench.storage.cache import cached
 from lp_bench.storage.tensors import Tensors, digest
 
-_USUAL_NEGATIVES, _MOST_NEGATIVES = 500, 4000
+_USUAL_VALID = 0.05
+_USUAL_TEST = 0.1
+_USUAL_NEGATIVES = 500
+_MOST_NEGATIVES = 4000
+_MOST_PAIRS = 2**28  # Over both stages. Scoring them takes about 50 bytes for each.
 
 
 class HeartSplit(Split):
-    """A dataset with an official split keeps its edges. `files` names a folder of HeaRT's own."""
+    """Each positive (u, v) gets `negatives` of its own: half are (u, ·) and half are (·, v).
+
+    A dataset with an official split keeps its edges. `files` names a folder of HeaRT's archive,
+    whose edges and negatives are then used as they are.
+
+    HeaRT treats a graph whose links recur over time, such as ogbl-collab, in its own way: earlier
+    links may be negatives, and validation edges are in the test graph.
+    """
 
     monitor = "mrr"
 
@@ -32,91 +41,109 @@ class HeartSplit(Split):
         self,
         dataset: Dataset,
         seed: int = 0,
-        valid: float = 0.05,
-        test: float = 0.1,
+        valid: float = _USUAL_VALID,
+        test: float = _USUAL_TEST,
         valid_edges_at_test: bool | None = None,
         negatives: int | None = None,
         zeros: str = "shared",
         files: str | None = None,
     ) -> None:
         super().__init__(dataset if files is None else read_folder(files, dataset), seed)
+        self.official = three_way_split(self.dataset)
         self.recurring = dataset.recurring
-        if valid_edges_at_test is None:  # HeaRT uses them on the one graph whose edges have years.
-            valid_edges_at_test = bool(dataset.official and dataset.events)
+        self.recurs_over_time = dataset.recurring and dataset.events is not None
+        if valid_edges_at_test is None:
+            valid_edges_at_test = self.recurs_over_time
         self.protocol = {
             "valid_edges_at_test": flag("split.valid_edges_at_test", valid_edges_at_test)
         }
+        if self.official is None:
+            self.protocol |= check_fractions(valid, test)
+        else:
+            require(
+                (valid, test) == (_USUAL_VALID, _USUAL_TEST),
+                "These edges come with their own split: leave out split.valid and split.test.",
+            )
         if files is not None:
+            require(
+                negatives is None and zeros == "shared",
+                "split.files brings its own negatives: leave out split.negatives and split.zeros.",
+            )
             self.protocol["negatives"] = "files"
             return
-        if dataset.official is None:
-            self.protocol |= check_fractions(valid, test)
-        self.protocol |= {
-            "negatives": _checked_count(dataset.graph, negatives),
-            "zeros": choice("split.zeros", zeros, ("shared", "unranked")),
-        }
+        self.protocol["negatives"] = _checked_count(dataset.graph, negatives)
+        self.protocol["zeros"] = choice("split.zeros", zeros, ("shared", "unranked"))
+        if valid_edges_at_test:
+            self.protocol["test_negatives_ranked_on"] = "test graph"
+        if self.recurring:
+            self.protocol["earlier_links_as_negatives"] = self.recurs_over_time
 
     def divide(self, rng: np.random.Generator) -> Stages:
-        graph, official, protocol = self.dataset.graph, self.dataset.official, self.protocol
-        if official is None:
-            roles = assign_roles(graph, protocol["valid"], protocol["test"], rng)
-            graphs = message_graphs(graph, roles, protocol["valid_edges_at_test"])
+        valid_edges_at_test = self.protocol["valid_edges_at_test"]
+        if self.official is None:
+            graph = self.dataset.graph
+            roles = assign_roles(graph, self.protocol["valid"], self.protocol["test"], rng)
+            train, test_graph = message_graphs(graph, roles, valid_edges_at_test)
             pairs = {"valid": graph.edges[:, roles == VALID], "test": graph.edges[:, roles == TEST]}
         else:
-            graphs, pairs = (
-                official_graphs(official, protocol["valid_edges_at_test"]),
-                official.pairs,
-            )
-        if protocol["negatives"] != "files":
-            pairs = pairs | self._generated(graphs[0], pairs["valid"], pairs["test"])
+            train, test_graph = official_graphs(self.official, valid_edges_at_test)
+            pairs = self.official.pairs
+        if self.protocol["negatives"] != "files":
+            pairs = pairs | self._generated(train, test_graph, pairs["valid"], pairs["test"])
         return Stages(
-            Stage(graphs[0], pairs["valid"], pairs["valid_negatives"]),
-            Stage(graphs[1], pairs["test"], pairs["test_negatives"]),
+            Stage(train, pairs["valid"], pairs["valid_negatives"]),
+            Stage(test_graph, pairs["test"], pairs["test_negatives"]),
         )
 
-    def _generated(self, train: Graph, valid: Tensor, test: Tensor) -> Tensors:
-        official, positives = self.dataset.official is not None, {"valid": valid, "test": test}
-        seed, half = 0 if official else self.seed, self.protocol["negatives"] // 2
-        cosine, rank_zeros = (
-            train.features is not None and not official,
-            self.protocol["zeros"] == "shared",
+    def _generated(self, train: Graph, test_graph: Graph, valid: Tensor, test: Tensor) -> Tensors:
+        """The [2, P, K] negatives of both stages. Nodes are ranked on the stage's message graph."""
+        _check_total(valid.shape[1] + test.shape[1], self.protocol["negatives"])
+        # An official split is the same for every seed, and HeaRT ignores its features.
+        seed = self.seed if self.official is None else 0
+        ranking = Ranking(
+            per_end=self.protocol["negatives"] // 2,
+            cosine=train.features is not None and self.official is None,
+            rank_zeros=self.protocol["zeros"] == "shared",
         )
 
         def make() -> tuple[Tensors, dict]:
-            earlier = {"valid": train.edges, "test": torch.cat([train.edges, valid], dim=1)}
-            generator, found = torch.Generator().manual_seed(seed), {}
-            for stage, pairs in positives.items():
-                excluded = train.with_edges(earlier[stage][:, : 0 if self.recurring else None])
-                found[stage] = hardest(
-                    train,
-                    excluded,
-                    pairs,
-                    half,
-                    cosine=cosine,
-                    rank_zeros=rank_zeros,
-                    generator=generator,
-                )
-            return found, {}
+            if self.recurs_over_time:
+                no_links = train.with_edges(train.edges[:, :0])
+                valid_excluded = no_links
+                test_excluded = no_links
+            else:
+                valid_excluded = train
+                test_excluded = with_pairs(train, valid)
+            generator = torch.Generator().manual_seed(seed)
+            valid_partners = hardest(train, valid_excluded, valid, ranking, generator)
+            test_partners = hardest(test_graph, test_excluded, test, ranking, generator)
+            return {"valid": valid_partners, "test": test_partners}, {}
 
-        key = digest(train.fingerprint, valid, test, seed, half, cosine, rank_zeros, self.recurring)
-        negatives = {}
-        for stage, (after_u, before_v) in cached("heart", key, make)[0].items():
-            u, v = positives[stage].int()[:, :, None].expand(-1, -1, half)
-            negatives[f"{stage}_negatives"] = torch.cat(
-                [torch.stack([u, after_u]), torch.stack([before_v, v])], dim=2
-            )
-        return negatives
+        graphs = (train.fingerprint, test_graph.fingerprint)
+        key = digest(*graphs, valid, test, seed, *ranking, self.recurs_over_time)
+        partners, _ = cached("heart", key, make)
+        return {
+            "valid_negatives": _paired(valid, partners["valid"]),
+            "test_negatives": _paired(test, partners["test"]),
+        }
+
+
+def _paired(positives: Tensor, partners: Tensor) -> Tensor:
+    """[2, P] positives (u, v) and [2, P, H] partners of their ends -> [2, P, 2H] negatives."""
+    u, v = positives.int()[:, :, None].expand_as(partners)
+    partners_of_u, partners_of_v = partners
+    return torch.cat([torch.stack([u, partners_of_u]), torch.stack([partners_of_v, v])], dim=2)
 
 
 def _checked_count(graph: Graph, negatives: int | None) -> int:
     """Left unset: 500, or fewer if some node has under 250 others to be paired with."""
-    if graph.left is None:
-        free = graph.num_nodes - 1 - graph.degrees
-    else:
-        first = torch.arange(graph.num_nodes) < graph.left
-        free = torch.where(first, graph.num_nodes - graph.left, graph.left) - graph.degrees
-    most = 2 * int(free.min())
-    require(most, "A node is linked to all others, so it has no negatives: use split=random.")
+    unlinked = graph.space.partner_counts(torch.arange(graph.num_nodes)) - graph.degrees
+    most = 2 * int(unlinked.min())
+    require(
+        most,
+        "A node is linked to all others, so it has no negatives: use split=random."
+        + one_kind_hint(graph),
+    )
     if negatives is None:
         return min(_USUAL_NEGATIVES, most)
     count("split.negatives", negatives, 2, min(most, _MOST_NEGATIVES))
@@ -124,47 +151,9 @@ def _checked_count(graph: Graph, negatives: int | None) -> int:
     return negatives
 
 
-def read_folder(files: str, named: Dataset) -> Dataset:
-    """The graph, features and negatives of one folder of HeaRT's archive."""
-    folder = Path(files).expanduser()
-    path, pairs, features = folder, {}, None
-    try:
-        for stage in ("train", "valid", "test"):
-            path = folder / f"{stage}_pos.txt"
-            edges = torch.from_numpy(np.loadtxt(path, dtype=np.int64, ndmin=2)).T
-            proper = edges[0] != edges[1]
-            pairs[stage] = edges[:, proper]
-            if stage != "train":
-                path = folder / f"heart_{stage}_samples.npy"
-                samples = torch.from_numpy(np.load(path).astype(np.int64))
-                samples = samples[proper] if len(samples) == len(proper) else samples
-                if samples.shape[::2] != (pairs[stage].shape[1], 2):
-                    raise ValueError(f"its shape is not [{pairs[stage].shape[1]}, K, 2]")
-                pairs[f"{stage}_negatives"] = samples.permute(2, 0, 1)
-        if (path := folder / "gnn_feature").exists():
-            features = as_features(np.asarray(load_arrays(path.read_bytes())["entity_embedding"]))
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        IndexError,
-        EOFError,
-        RuntimeError,
-        UnpicklingError,
-    ) as error:
-        reason = str(error).partition("\n")[0][:100].rstrip(".")
-        raise LPBenchError(
-            f"Cannot read {path}: {reason}. split.files must be one dataset's folder of HeaRT's archive."
-        ) from error
-    size = named.graph.num_nodes
-    numbers = torch.cat([part.flatten() for part in pairs.values()])
+def _check_total(positives: int, negatives: int) -> None:
     require(
-        0 <= numbers.min() <= numbers.max() < size
-        and (features is None or features.shape[0] == size),
-        f"{folder} is not a split of this dataset, which has {size:,} nodes: "
-        "set dataset= to the graph that the folder holds.",
+        positives * negatives <= _MOST_PAIRS,
+        f"split=heart would give {positives:,} held-out edges {negatives} negatives each, and the "
+        f"limit is {_MOST_PAIRS:,} pairs: lower split.negatives, or use dataset.sample.",
     )
-    features = named.graph.features if features is None else features
-    train = Graph.of(size, pairs.pop("train"), features=features)
-    graph = train.with_edges(torch.cat([train.edges, pairs["valid"], pairs["test"]], dim=1))
-    return Dataset(graph, official=Official(train, pairs, "mrr"))

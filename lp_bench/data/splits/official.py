@@ -1,4 +1,4 @@
-"""The split that a dataset was published with."""
+"""The split that a dataset of the Open Graph Benchmark was published with."""
 
 import numpy as np
 import torch
@@ -11,13 +11,23 @@ from lp_bench.errors import LPBenchError
 from lp_bench.graph import Graph, Stage
 
 
+def three_way_split(dataset: Dataset) -> Official | None:
+    """The dataset's published split, if that has validation edges as well as test edges."""
+    if dataset.official is not None and "valid" in dataset.official.pairs:
+        return dataset.official
+    return None
+
+
 def official_graphs(official: Official, valid_edges_at_test: bool) -> tuple[Graph, Graph]:
     """The graphs that validation and testing may see."""
-    train, pairs = official.train, official.pairs
+    train = official.train
     if not valid_edges_at_test:
         return train, train
-    weights = None if train.weights is None else torch.cat([train.weights, pairs["valid_weights"]])
-    return train, train.with_edges(torch.cat([train.edges, pairs["valid"]], dim=1), weights)
+    edges = torch.cat([train.edges, official.pairs["valid"]], dim=1)
+    weights = None
+    if train.weights is not None:
+        weights = torch.cat([train.weights, official.pairs["valid_weights"]])
+    return train, train.with_edges(edges, weights)
 
 
 class OfficialSplit(Split):
@@ -27,12 +37,15 @@ class OfficialSplit(Split):
 
     def __init__(self, dataset: Dataset, seed: int = 0, valid_edges_at_test: bool = False) -> None:
         super().__init__(dataset, seed)
-        if dataset.official is None:
+        official = three_way_split(dataset)
+        if official is None:
+            other = "random" if dataset.official is None else "given"
             raise LPBenchError(
-                "split=ogb needs a dataset with an official split: use split=random."
+                f"split=ogb needs a dataset with an official split and negatives: use split={other}."
             )
-        self.official = dataset.official
-        self.monitor, self.recurring = self.official.metric, dataset.recurring
+        self.official = official
+        self.monitor = official.metric
+        self.recurring = dataset.recurring
         self.protocol = {
             "valid_edges_at_test": flag("split.valid_edges_at_test", valid_edges_at_test),
             "negatives": "official",
@@ -40,9 +53,9 @@ class OfficialSplit(Split):
         }
 
     def divide(self, rng: np.random.Generator) -> Stages:
-        graphs = official_graphs(self.official, self.protocol["valid_edges_at_test"])
+        train, test_graph = official_graphs(self.official, self.protocol["valid_edges_at_test"])
         pairs = self.official.pairs
         return Stages(
-            Stage(graphs[0], pairs["valid"], pairs["valid_negatives"]),
-            Stage(graphs[1], pairs["test"], pairs["test_negatives"]),
+            Stage(train, pairs["valid"], pairs["valid_negatives"]),
+            Stage(test_graph, pairs["test"], pairs["test_negatives"]),
         )

@@ -6,20 +6,17 @@ import torch
 from lp_bench.checks import flag
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits.base import Split
-from lp_bench.data.splits.roles import (
-    TEST,
-    VALID,
-    assign_roles,
-    check_fractions,
-    message_graphs,
-    with_uniform_negatives,
-)
+from lp_bench.data.splits.negatives import uniform_negatives, with_pairs
+from lp_bench.data.splits.roles import TEST, VALID, assign_roles, check_fractions, message_graphs
 from lp_bench.data.splits.stages import Stages
 from lp_bench.graph import Stage
 
 
 class RandomSplit(Split):
-    """Left unset, the fractions are 70/10/20 with features and 85/5/10 without."""
+    """Holds out the shares `valid` and `test` of the edges, each with one uniform negative.
+
+    Left unset, they are 0.1 and 0.2 for a graph with features, and 0.05 and 0.1 without.
+    """
 
     def __init__(
         self,
@@ -30,21 +27,27 @@ class RandomSplit(Split):
         valid_edges_at_test: bool = True,
     ) -> None:
         super().__init__(dataset, seed)
-        usual = (0.05, 0.1) if dataset.graph.features is None else (0.1, 0.2)
+        has_features = dataset.graph.features is not None
+        if valid is None:
+            valid = 0.1 if has_features else 0.05
+        if test is None:
+            test = 0.2 if has_features else 0.1
         self.protocol = {
-            **check_fractions(
-                usual[0] if valid is None else valid, usual[1] if test is None else test
-            ),
+            **check_fractions(valid, test),
             "valid_edges_at_test": flag("split.valid_edges_at_test", valid_edges_at_test),
             "negatives": "shared",
         }
 
     def divide(self, rng: np.random.Generator) -> Stages:
-        graph, protocol = self.dataset.graph, self.protocol
-        roles = assign_roles(graph, protocol["valid"], protocol["test"], rng)
-        graphs = message_graphs(graph, roles, protocol["valid_edges_at_test"])
-        valid, test = graph.edges[:, roles == VALID], graph.edges[:, roles == TEST]
-        return with_uniform_negatives(graph, graphs, valid, test, rng)
+        graph = self.dataset.graph
+        roles = assign_roles(graph, self.protocol["valid"], self.protocol["test"], rng)
+        train, test_graph = message_graphs(graph, roles, self.protocol["valid_edges_at_test"])
+        valid = graph.edges[:, roles == VALID]
+        test = graph.edges[:, roles == TEST]
+        valid_negatives, test_negatives = uniform_negatives(
+            graph, valid.shape[1], test.shape[1], rng
+        )
+        return Stages(Stage(train, valid, valid_negatives), Stage(test_graph, test, test_negatives))
 
     def folds(self, number: int) -> list[Split]:
         return [Fold(self, index, number) for index in range(number)]
@@ -55,14 +58,19 @@ class Fold(Split):
 
     def __init__(self, whole: Split, index: int, number: int) -> None:
         super().__init__(whole.dataset, whole.seed)
-        self.test, self.index, self.number = whole.stages.test, index, number
+        self.test = whole.stages.test
+        self.index = index
+        self.number = number
 
     def divide(self, rng: np.random.Generator) -> Stages:
-        graph, test = self.dataset.graph, self.test
-        rest = graph.keep_edges(~graph.with_edges(test.positives).has_edges(graph.edges))
-        held_out = torch.from_numpy(rng.permutation(rest.num_edges) % self.number == self.index)
-        taken = graph.with_edges(torch.cat([graph.edges, test.negatives], dim=1))
-        negatives = taken.non_edges.sample_distinct(
-            int(held_out.sum()), rng.spawn(self.number)[self.index]
-        )
-        return Stages(Stage(rest.keep_edges(~held_out), rest.edges[:, held_out], negatives), test)
+        graph = self.dataset.graph
+        is_test_edge = graph.with_edges(self.test.positives).has_edges(graph.edges)
+        rest = graph.keep_edges(~is_test_edge)
+        # All folds have one seed, so they agree on the parts. Each draws its own negatives.
+        parts = torch.from_numpy(rng.permutation(rest.num_edges) % self.number)
+        own_rng = rng.spawn(self.number)[self.index]
+        held_out = parts == self.index
+        positives = rest.edges[:, held_out]
+        non_edges = with_pairs(graph, self.test.negatives).non_edges
+        negatives = non_edges.sample_distinct(positives.shape[1], own_rng)
+        return Stages(Stage(rest.keep_edges(~held_out), positives, negatives), self.test)

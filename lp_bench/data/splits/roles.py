@@ -1,19 +1,22 @@
-"""The steps that several protocols share: dividing edges, and drawing uniform negatives."""
+"""Dividing a graph's edges at random into training, validation and test edges."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lp_bench.checks import number
-from lp_bench.data.splits.stages import Stages
 from lp_bench.errors import require
-from lp_bench.graph import Graph, Stage
+from lp_bench.graph import Graph
 
-TRAIN, VALID, TEST = 0, 1, 2
+TRAIN = 0
+VALID = 1
+TEST = 2
 
 
 def check_fractions(valid: float, test: float) -> dict[str, float]:
-    valid, test = number("split.valid", valid, below=1), number("split.test", test, below=1)
+    """The two settings by name, if they leave edges for training."""
+    valid = number("split.valid", valid, below=1)
+    test = number("split.test", test, below=1)
     require(
         valid + test < 1,
         f"split.valid={valid} and split.test={test} leave no training edges: keep their sum below 1.",
@@ -28,29 +31,21 @@ def share_of(total: int, fraction: float) -> int:
 
 def assign_roles(graph: Graph, valid: float, test: float, rng: np.random.Generator) -> Tensor:
     """[E] TRAIN, VALID or TEST for each edge."""
-    total = graph.num_edges
-    tests, valids = share_of(total, test), share_of(total, valid)
+    num_test = share_of(graph.num_edges, test)
+    num_valid = share_of(graph.num_edges, valid)
+    num_train = graph.num_edges - num_test - num_valid
     require(
-        tests and valids and tests + valids < total,
-        f"The graph is too small to split: its {total} edges give {valids} for validation and "
-        f"{tests} for testing. Use more edges, or raise split.valid and split.test.",
+        min(num_train, num_valid, num_test) > 0,
+        f"The graph is too small to split: its {graph.num_edges} edges give {num_valid} for "
+        f"validation and {num_test} for testing. Use more edges, or raise split.valid and split.test.",
     )
-    roles = np.repeat(
-        np.array([TEST, VALID, TRAIN], np.int8), [tests, valids, total - tests - valids]
-    )
+    roles = np.repeat(np.array([TEST, VALID, TRAIN], np.int8), [num_test, num_valid, num_train])
     return torch.from_numpy(rng.permutation(roles))
 
 
 def message_graphs(graph: Graph, roles: Tensor, valid_edges_at_test: bool) -> tuple[Graph, Graph]:
     """The graphs that validation and testing may see."""
     train = graph.keep_edges(roles == TRAIN)
-    return train, graph.keep_edges(roles != TEST) if valid_edges_at_test else train
-
-
-def with_uniform_negatives(
-    known: Graph, graphs: tuple[Graph, Graph], valid: Tensor, test: Tensor, rng: np.random.Generator
-) -> Stages:
-    """One negative per positive, drawn once, without replacement, from outside `known`."""
-    sizes = [valid.shape[1], test.shape[1]]
-    negatives = known.non_edges.sample_distinct(sum(sizes), rng).split(sizes, dim=1)
-    return Stages(Stage(graphs[0], valid, negatives[0]), Stage(graphs[1], test, negatives[1]))
+    if valid_edges_at_test:
+        return train, graph.keep_edges(roles != TEST)
+    return train, train

@@ -2,16 +2,20 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph import Graph, Stage
+from lp_bench.graph.kernels.indexing import ascending
 
 
 class Stages(NamedTuple):
-    """Training learns from `valid.graph`. If that has fewer nodes, `seen` names them in `test`."""
+    """Training learns from `valid.graph`.
+
+    If that graph has fewer nodes than the test graph, `seen` holds the number that each of them has
+    in the test graph.
+    """
 
     valid: Stage
     test: Stage
@@ -25,33 +29,49 @@ class Stages(NamedTuple):
     def scored(self) -> tuple[Stage, Stage]:
         return self.valid, self.test
 
+    def in_test_numbers(self, nodes: Tensor) -> Tensor:
+        """[...] nodes of the training graph -> the same nodes in the test graph."""
+        return nodes if self.seen is None else self.seen[nodes]
+
 
 def check_leaks(stages: Stages, recurring: bool = False, own_negatives: bool = True) -> None:
-    """Refuse stages in which an answer is visible, whichever way round the pair is written."""
-    valid, test, seen = stages
+    """Refuse stages in which an answer is visible, whichever way round the pair is written.
 
-    def keys(pairs: Tensor, early: bool = False) -> Tensor:
-        pairs = seen[pairs] if early and seen is not None else pairs
-        return test.graph.space.keys(pairs.flatten(1))
-
-    def disjoint(first: Tensor, second: Tensor, what: str) -> None:
-        known = np.sort(second.numpy())
-        wanted = np.sort(first.numpy())
-        shared = int((known.searchsorted(wanted, "right") > known.searchsorted(wanted)).sum())
-        require(not shared, f"The split leaks: {shared:,} {what}. Remove them from one of the two.")
-
+    With `recurring`, a target may repeat an earlier link. Negatives are checked only if they are
+    `own_negatives` that all positives share: published and hard negatives may be later links.
+    """
+    valid, test = stages.scored
     require(
         stages.train.num_edges and valid.positives.numel() and test.positives.numel(),
         "The split leaves training, validation or testing without edges: change its fractions.",
     )
+    require(
+        all(stage.counts()[""]["negatives"] for stage in stages.scored),
+        "The graph is too dense: no unlinked pair is left to rank the held-out links against. "
+        "Hold out fewer edges, or list only the pairs that are links.",
+    )
+    keys = test.graph.space.keys
+    valid_targets = keys(stages.in_test_numbers(valid.positives))
+    test_targets = keys(test.positives)
+    test_messages = keys(test.graph.edges)
     if not recurring:
-        train, targets = keys(valid.graph.edges, True), keys(test.positives)
-        disjoint(keys(valid.positives, True), train, "validation edges are in the training graph")
-        disjoint(targets, train, "test edges are in the training graph")
-        disjoint(targets, keys(valid.positives, True), "test edges are validation edges")
-        disjoint(targets, keys(test.graph.edges), "test edges are in the test message graph")
+        training = keys(stages.in_test_numbers(stages.train.edges))
+        _check_disjoint(valid_targets, training, "validation edges are in the training graph")
+        _check_disjoint(test_targets, training, "test edges are in the training graph")
+        _check_disjoint(test_targets, valid_targets, "test edges are validation edges")
+        _check_disjoint(test_targets, test_messages, "test edges are in the test message graph")
     if own_negatives and valid.negatives.dim() == 2:
-        first, second = keys(valid.negatives, True), keys(test.negatives)
-        disjoint(first, second, "validation negatives are test negatives")
-        links = [keys(test.graph.edges), keys(test.positives), keys(valid.positives, True)]
-        disjoint(torch.cat([first, second]), torch.cat(links), "negatives are edges")
+        valid_negatives = keys(stages.in_test_numbers(valid.negatives))
+        test_negatives = keys(test.negatives).flatten()
+        _check_disjoint(valid_negatives, test_negatives, "validation negatives are test negatives")
+        negatives = torch.cat([valid_negatives, test_negatives])
+        links = torch.cat([test_messages, test_targets, valid_targets])
+        _check_disjoint(negatives, links, "negatives are edges")
+
+
+def _check_disjoint(keys: Tensor, other_keys: Tensor, what: str) -> None:
+    others = ascending(other_keys)
+    keys = ascending(keys)  # Sorted queries are found fastest.
+    occurrences = torch.searchsorted(others, keys, right=True) - torch.searchsorted(others, keys)
+    shared = int(occurrences.count_nonzero())
+    require(not shared, f"The split leaks: {shared:,} {what}. Remove them from one of the two.")

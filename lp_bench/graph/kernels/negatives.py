@@ -1,5 +1,8 @@
 """Uniform pairs of nodes that are not linked."""
 
+from __future__ import annotations
+
+import copy
 from collections.abc import Callable
 
 import numpy as np
@@ -24,6 +27,12 @@ class NonEdges:
         edges_before = torch.arange(len(taken), device=taken.device)
         # For each edge in the order of the list, the number of non-edges that come before it.
         self._non_edges_before = ascending(taken) - edges_before
+
+    def renumbered(self, nodes: Tensor) -> NonEdges:
+        """The same non-edges, with `nodes[i]` in place of node i."""
+        other = copy.copy(self)
+        other._links_at = lambda places: nodes.take(self._links_at(places))
+        return other
 
     def at(self, numbers: Tensor) -> Tensor:
         """[P] numbers below `size` -> [2, P] pairs. Sorted numbers are found fastest."""

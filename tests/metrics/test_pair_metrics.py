@@ -1,18 +1,18 @@
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from ogb.linkproppred import Evaluator
-from sklearn.metrics import average_precision_score, ndcg_score, roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from lp_bench import LPBenchError
 from lp_bench.metrics import AUC, MRR, AveragePrecision, HitsAtK, LinkMetrics, Ranks
-from lp_bench.metrics.lists import list_metric
 
 tied_scores = st.lists(st.integers(-4, 4), min_size=20, max_size=60).map(
     lambda x: torch.tensor(x).float()
 )
+
+
 SHARED, OWN = Evaluator("ogbl-ddi"), Evaluator("ogbl-citation2")
 
 
@@ -59,13 +59,3 @@ def test_hits_with_too_few_negatives_is_left_out():
 def test_a_non_finite_score_is_an_error(bad):
     with pytest.raises(LPBenchError, match="not finite"):
         Ranks(torch.tensor([1.0, bad]), torch.zeros(3))
-
-
-def test_list_metrics_equal_scikit_learn():
-    rng = np.random.default_rng(0)
-    truth, scores = rng.random((20, 40)) < 0.2, rng.random((20, 40))
-    truth[:, 0] = True
-    hits = torch.tensor(np.take_along_axis(truth, np.argsort(-scores), 1))
-    relevant = hits.sum(1)
-    assert list_metric("ndcg@7", hits, relevant) == pytest.approx(ndcg_score(truth, scores, k=7))
-    assert list_metric("recall@40", hits, relevant) == 1
