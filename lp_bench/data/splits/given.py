@@ -97,7 +97,8 @@ def _read(
 ) -> tuple[Dataset, Graph, dict[str, Part]]:
     """The dataset on the nodes of all files, its training graph, and what the later files hold."""
     require(test_edges is not None, "split=given needs the test links: set split.test_edges=FILE.")
-    if dataset.with_files is None:
+    with_files = getattr(dataset, "with_files", None)
+    if with_files is None:
         raise LPBenchError(
             "split.test_edges needs the training links as an edge list: "
             "set dataset.edges=FILE, and leave out dataset.sample."
@@ -105,7 +106,7 @@ def _read(
     sources = {"test": test_edges}
     if valid_edges is not None:
         sources = {"valid": valid_edges, "test": test_edges}
-    grown, files, added = dataset.with_files(list(sources.values()))
+    grown, files, added = with_files(list(sources.values()))
     if grown.fitted_on is not None and added.any():
         grown = grown.fitted_on(~added)
     train = replace(grown.graph, present=~added)
