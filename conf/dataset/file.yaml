@@ -4,33 +4,48 @@ defaults:
 beside: [ra]
 dataset:
   _target_: lp_bench.data.files.edges.load
-  # CSV, TSV or whitespace text (also gzipped), Parquet or .npy.
+  # A table of links (text, Excel, Parquet, .npy), a matrix, an adjacency list or a graph file.
   edges: ???
-  # Columns, by name or by position from 1. Unset: by the header, else the first two.
+  # Columns, by name or by position from 1. Unset: by the header, else the two that name nodes.
   source: null
   target: null
-  # Unset: a column called weight, if there is one. false: none.
+  # Unset: a column called weight or, without a header, the one column of numbers. false: none.
   weight: null
+  # Unset: a column that is plainly a time, which selects split=temporal. false: none.
   time: null
-  # Unset: true if no node is in both columns, or if they are called user and item.
+  # The rows that are links: COLUMN OP VALUE, as in 'rating>=4', or a list of such. all: every row.
+  where: null
+  # Unset: as the file declares; else true if no node is in both columns, or for users and items.
   bipartite: null
 
-  # A node table, (node, feature, value) rows, .npy or .npz.
+  # A node table, (node, feature, value) rows, .npy or .npz. Unset: a graph file's node attributes.
+  # false: none.
   features: null
   # table or rows.
   layout: null
   # The node table's column of names. Unset: the one that matches the edge list.
   node: null
-  # Kinds of column, where the guess is wrong: number, date, category, text or ignore.
+  # Kinds of column, where the guess is wrong: number, date, category, tags, text or ignore.
   columns: {}
-  # For a bipartite graph whose sides share names: source or target.
+  # The side of a bipartite graph that the features describe: source or target.
   side: null
 
-  # For files that could be read in two ways. The error message names the one to set.
+  # The rest is for files that could be read in two ways. The message names the one to set.
+  # edges, matrix, adjacency, sif, graphml, gexf, gml, pajek or mtx.
+  format: null
+  # Whether the first row names the columns.
   header: null
   features_header: null
+  # The sheet of an Excel workbook, by name.
+  sheet: null
+  features_sheet: null
+  # comma, tab, semicolon, bar, space or colons.
   separator: null
-  skip: 0
-  encoding: utf-8-sig
+  # The number of lines to skip at the top of the edge list.
+  skip: null
+  # Unset: UTF-8.
+  encoding: null
+  # point or comma, for 1,234.
   decimal: null
+  # Whether the day comes first in 01/02/2024.
   dayfirst: null

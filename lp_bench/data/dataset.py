@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,13 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from lp_bench.errors import require
+from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Csr, Features, Graph
+from lp_bench.graph.kernels.indexing import ascending
 from lp_bench.storage.tensors import Tensors, digest
 
 _SPARSE_DENSITY = 0.4  # Below it, the sparse product is the faster one.
+_SAME_WEIGHT = 1e-6  # Relative; it allows for rounding to float32.
 
 
 class Events(NamedTuple):
@@ -26,9 +28,19 @@ class Events(NamedTuple):
     times: Tensor
 
 
+class Listed(NamedTuple):
+    """A further file's [2, R] pairs, with [R] weights and [R] labels (true for a link) if it has them."""
+
+    pairs: Tensor
+    weights: Tensor | None
+    labels: Tensor | None
+    #: The file's name, for messages.
+    label: str
+
+
 @dataclass(frozen=True, eq=False)
 class Official:
-    """A published split. `pairs` holds valid, test and their `_negatives`, and maybe `_weights`."""
+    """A published split. `pairs` holds test and maybe valid, their `_negatives` and `_weights`."""
 
     train: Graph
     pairs: Tensors
@@ -41,6 +53,10 @@ class Dataset:
 
     Where features come from fitted transformers, `fitted_on` fits them again on a mask of nodes, and
     `preparation` holds what they learned. `notes` tell the user how the input was read.
+
+    A user's own graph has `with_files`, which reads further files of pairs as its links were read.
+    It returns the dataset with the same edges and the nodes that only those files name, the rows of
+    each file, and an [N] mask of the added nodes.
     """
 
     graph: Graph
@@ -51,6 +67,7 @@ class Dataset:
     fitted_on: Callable[[Tensor], Dataset] | None = None
     preparation: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)
+    with_files: Callable[[Sequence[Any]], tuple[Dataset, list[Listed], Tensor]] | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -64,44 +81,81 @@ class Dataset:
 
 
 def as_features(matrix: Any) -> Features:
-    """A NumPy or SciPy matrix as float32, stored sparsely if that is faster."""
-    sparse = scipy.sparse.issparse(matrix)
+    """An [N, F] NumPy or SciPy matrix as float32, stored sparsely if that is faster."""
     require(
         matrix.ndim == 2 and matrix.shape[1] and matrix.dtype.kind in "biuf",
         f"Features must be a matrix of numbers with one row per node, not {matrix.dtype} "
         f"of shape {matrix.shape}.",
     )
+    is_sparse = scipy.sparse.issparse(matrix)
     with np.errstate(over="ignore"):
-        matrix = (scipy.sparse.csr_array if sparse else np.asarray)(matrix, dtype=np.float32)
-    if not np.isfinite(matrix.data if sparse else matrix).all():
+        if is_sparse:
+            matrix = scipy.sparse.csr_array(matrix, dtype=np.float32)
+        else:
+            matrix = np.asarray(matrix, dtype=np.float32)
+    if not np.isfinite(matrix.data if is_sparse else matrix).all():
         node = np.flatnonzero(~np.isfinite(abs(matrix).sum(axis=1)))[0]
-        require(False, f"Row {node} of the features has a value that is not finite: replace it.")
-    filled = matrix.nnz if sparse else np.count_nonzero(matrix)
+        raise LPBenchError(
+            f"Row {node} of the features has a value that is not finite: replace it."
+        )
+    filled = matrix.nnz if is_sparse else np.count_nonzero(matrix)
     if filled < _SPARSE_DENSITY * matrix.shape[0] * matrix.shape[1]:
         return Csr.from_scipy(matrix)
-    return torch.tensor(matrix.toarray() if sparse else matrix).contiguous()
+    return torch.tensor(matrix.toarray() if is_sparse else matrix).contiguous()
+
+
+def merge_rows(
+    num_nodes: int, pairs: Tensor, weights: Tensor | None, left: int | None = None
+) -> tuple[Graph, Tensor | None, str]:
+    """The graph of [2, R] rows, what each row adds to its link's weight, and a note on the merging.
+
+    The weights of a link's rows add up. But rows that list every link in both directions with the
+    same weight, as a symmetric matrix does, hold an undirected graph twice, which counts once.
+    """
+    how = ""
+    if weights is not None:
+        how = ", adding weights"
+        if _is_symmetric(num_nodes, pairs, weights):
+            weights = weights.double() / 2
+            how = ", which mirror each other and count once"
+    graph = Graph.of(num_nodes, pairs, weights, left=left)
+    if graph.weights is not None and (graph.weights == 1).all():
+        graph = replace(graph, weights=None)
+        weights = None
+    is_loop = pairs[0] == pairs[1]
+    loops = int(is_loop.sum())
+    directed_keys = ascending((pairs[0] * num_nodes + pairs[1])[~is_loop])
+    directed_count = len(directed_keys.unique_consecutive())
+    note = (
+        f"links are undirected: merged {len(directed_keys) - directed_count:,} duplicates and "
+        f"{directed_count - graph.num_edges:,} reverse directions{how}; dropped {loops:,} self-loops"
+    )
+    return graph, weights, note
+
+
+def _is_symmetric(num_nodes: int, pairs: Tensor, weights: Tensor) -> bool:
+    leaving, arriving = (torch.bincount(ends, weights.double(), num_nodes) for ends in pairs)
+    if not torch.allclose(leaving, arriving, rtol=2 * _SAME_WEIGHT, atol=0):
+        return False  # This settles nearly every other list, at little cost.
+    entries = (weights.double().numpy(), tuple(pairs.numpy()))
+    matrix = scipy.sparse.csr_array(entries, (num_nodes, num_nodes))
+    return not (abs(matrix - matrix.T) > _SAME_WEIGHT * matrix).nnz
 
 
 def from_pyg(data: Any) -> Dataset:
     """A homogeneous PyG `Data`, with its `x` and `edge_weight` if it has them."""
-    edges, x = getattr(data, "edge_index", None), getattr(data, "x", None)
+    edges = getattr(data, "edge_index", None)
+    if not (isinstance(edges, Tensor) and edges.dim() == 2 and len(edges) == 2 and edges.numel()):
+        raise LPBenchError(
+            "A PyG dataset must be a homogeneous Data with an edge_index. "
+            "Of a HeteroData, pass one edge type's edge_index with dataset.bipartite=true."
+        )
+    edges = edges.cpu().as_subclass(Tensor)
+    num_nodes = data.num_nodes
     require(
-        isinstance(edges, Tensor) and edges.dim() == 2 and len(edges) == 2 and edges.numel(),
-        "dataset must be a name, an edge DataFrame, or a homogeneous PyG Data with an edge_index.",
+        not edges.is_floating_point() and 0 <= edges.min() <= edges.max() < num_nodes,
+        f"edge_index must hold whole node numbers from 0 to {num_nodes - 1}.",
     )
-    assert edges is not None
-    edges, size = edges.cpu().as_subclass(Tensor), data.num_nodes
-    require(
-        not edges.is_floating_point() and 0 <= edges.min() <= edges.max() < size,
-        f"edge_index must hold whole node numbers from 0 to {size - 1}.",
-    )
-    if x is not None:
-        require(len(x) == size, f"x has {len(x)} rows for {size} nodes: give each node one row.")
-        x = x.detach().cpu().float()
-        if x.layout != torch.strided:
-            x = x.to_sparse_coo().coalesce()
-            x = scipy.sparse.coo_array((x.values().numpy(), x.indices().numpy()), x.shape)
-        x = as_features(x.numpy().reshape(size, -1) if isinstance(x, Tensor) else x)
     weights = getattr(data, "edge_weight", None)
     if weights is not None:
         weights = weights.detach().cpu().flatten()
@@ -109,12 +163,17 @@ def from_pyg(data: Any) -> Dataset:
             len(weights) == edges.shape[1] and (weights.isfinite() & (weights > 0)).all(),
             "edge_weight must hold one finite, positive number per edge.",
         )
-        weights = shared_between_directions(edges, weights, size)
-    return Dataset(Graph.of(size, edges.long(), weights, x))
+    graph, _, note = merge_rows(num_nodes, edges.long(), weights)
+    x = getattr(data, "x", None)
+    if x is not None:
+        graph = replace(graph, features=_pyg_features(x, num_nodes))
+    return Dataset(graph, notes=[note])
 
 
-def shared_between_directions(edges: Tensor, weights: Tensor, num_nodes: int) -> Tensor:
-    """Halve the weights of links listed both ways, so that merging gives the two ways' mean."""
-    u, v = edges.long()
-    both = torch.isin(v * num_nodes + u, u * num_nodes + v)
-    return weights.double() / (1 + both)
+def _pyg_features(x: Tensor, num_nodes: int) -> Features:
+    require(len(x) == num_nodes, f"x has {len(x)} rows for {num_nodes} nodes: give each one row.")
+    x = x.detach().cpu().float()
+    if x.layout == torch.strided:
+        return as_features(x.numpy().reshape(num_nodes, -1))
+    x = x.to_sparse_coo().coalesce()
+    return as_features(scipy.sparse.coo_array((x.values().numpy(), x.indices().numpy()), x.shape))

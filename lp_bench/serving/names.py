@@ -1,7 +1,6 @@
 """Between the user's node names and the graph's numbers."""
 
-import os
-from functools import cached_property, partial
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -11,71 +10,98 @@ import torch
 from torch import Tensor
 
 from lp_bench.data.dataset import Dataset
-from lp_bench.data.files.edges import end_columns
-from lp_bench.data.files.tables import Table, read_table
+from lp_bench.data.files.frames import is_frame
+from lp_bench.data.files.headers import Clues
+from lp_bench.data.files.naming import TEXT, numbered, without_decimals
+from lp_bench.data.files.opening import is_path
+from lp_bench.data.files.reading import read_table
+from lp_bench.data.files.roles.ends import pair_columns
+from lp_bench.data.files.tables import Table
 from lp_bench.errors import require
+from lp_bench.graph import LinkSpace
 
-_UNKNOWN = "is not a node of this run: check its spelling"
+#: pandas builds an index's hash table at its first lookup, which is not safe among threads.
+_LOOKUP = threading.Lock()
 
 
 class Names:
-    """The two sides of a bipartite graph may share names, and then a lookup keeps to the side it names."""
+    """`all` holds each node's name. Several threads may look names up at once.
 
-    def __init__(self, names: list[str], left: int | None) -> None:
-        self.all, self.left = pd.Index(names, dtype="string[pyarrow]"), left
-        #: How each file was read.
-        self.notes: list[str] = []
+    The two sides of a bipartite graph may share names, and then a lookup keeps to one side.
+    """
+
+    def __init__(self, names: list[str] | pd.Index, space: LinkSpace) -> None:
+        self.all = pd.Index(names, dtype=TEXT)
+        self.space = space
+        self._sides = [self.all[side.start : side.stop] for side in space.sides]
+        self._notes: dict[str, str] = {}
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Names":
         """Without names of their own, nodes go by their numbers."""
         graph = dataset.graph
-        return cls(dataset.names or list(map(str, range(graph.num_nodes))), graph.left)
+        return cls(dataset.names or numbered(graph.num_nodes), graph.space)
 
-    @cached_property
-    def _sides(self) -> list[tuple[int, pd.Index]]:
-        left = self.left
-        return [(0, self.all)] if left is None else [(0, self.all[:left]), (left, self.all[left:])]
+    @property
+    def notes(self) -> list[str]:
+        """How the latest file of each kind was read."""
+        return list(self._notes.values())
 
     def table(self, source: Any, label: str, **reading: Any) -> Table:
-        """A file, a DataFrame, or a list of names or of pairs."""
-        if isinstance(source, str | os.PathLike | pd.DataFrame):
-            read = partial(read_table, source, known=self.all, setting="header", **reading)
-            table = read(one_column=True)
-            # Spaces belong to names, unless the first line is no name and they may separate two.
-            if (
-                table.width == 1
-                and " " in (first := str(table.frame.iloc[0, 0]))
-                and first not in self.all
-            ):
-                table = read() if all(word in self.all for word in first.split()[:2]) else table
-            self.notes += [f"{table.label}: {'; '.join(table.notes)}"] * bool(table.notes)
+        """A file, a DataFrame, or a list of names or of pairs. `label` says what it is for."""
+        if is_path(source) or is_frame(source):
+            table = self._read(source, **reading)
+            if table.notes:
+                self._notes[label] = f"{table.label}: {'; '.join(table.notes)}"
             return table
         rows = source.tolist() if isinstance(source, Tensor | np.ndarray) else list(source)
         frame = pd.DataFrame(rows, index=np.arange(len(rows)) + 1, dtype=object)
-        return Table(label, frame if rows else pd.DataFrame(columns=[0, 1]), None, "item")
+        return Table(
+            label, frame if rows else pd.DataFrame(columns=[0, 1]), None, "item", prefix=""
+        )
+
+    def _read(self, source: Any, header: bool | None = None, **reading: Any) -> Table:
+        """Spaces belong to names, unless the first line is no name and they separate two."""
+        clues = Clues(header, "header", nodes=self.all)
+        table = read_table(source, clues, prefix="", spaces=False, **reading)
+        first = str(table.frame.iloc[0, 0])
+        if table.width == 1 and " " in first and not self._is_node(first):
+            if all(map(self._is_node, first.split()[:2])):
+                return read_table(source, clues, prefix="", spaces=True, **reading)
+        return table
+
+    def _is_node(self, name: str) -> bool:
+        return bool((self.all == name).any())
 
     def numbers(self, table: Table, column: int, targets: bool = False) -> Tensor:
-        text = table.nodes(column)
-        found = np.full(len(text), -1)
-        # Our own CSV files put an apostrophe before names that look like formulas.
-        for spelling in (text, text.str.removeprefix("'")):
-            for start, names in self._sides[:: -1 if targets else 1][: 1 + self.all.is_unique]:
-                if (waiting := found < 0).any():
-                    place = names.get_indexer(spelling[waiting])
-                    found[waiting] = np.where(place < 0, -1, place + start)
-        table.refuse(found < 0, column, _UNKNOWN)
-        return torch.from_numpy(found)
+        """[R] The node in each row. `targets` says on which side to look first."""
+        codes, names = table.nodes(column)
+        own_side = len(self._sides) - 1 if targets else 0
+        found = self._find(names, own_side)
+        if (found < 0).any():
+            # Our own CSV files put an apostrophe before names that look like formulas.
+            for spelling in (names.str.removeprefix("'"), without_decimals(names)):
+                found = np.where(found < 0, self._find(spelling, own_side), found)
+        table.refuse(found[codes] < 0, column, "is not a node of this run: check its spelling")
+        return torch.from_numpy(found[codes])
+
+    def _find(self, names: pd.Index, side: int) -> np.ndarray:
+        """The number of each name, or -1. The other side counts only if no name is on both."""
+        with _LOOKUP:
+            places = self._sides[side].get_indexer(names)
+            if self.space.bipartite and (places < 0).any() and self.all.is_unique:
+                return self.all.get_indexer(names)
+        return np.where(places < 0, -1, places + self.space.sides[side].start)
 
     def listed(self, source: Any, label: str, **reading: Any) -> Table:
         """Like `table`, but `source` may also be one name."""
-        if isinstance(source, int | np.integer) or (isinstance(source, str) and source in self.all):
+        if isinstance(source, int | np.integer) or (
+            isinstance(source, str) and self._is_node(source)
+        ):
             source = [source]
         elif isinstance(source, str):
-            require(
-                Path(source).expanduser().is_file(),
-                f"{label}={source} is neither a node nor a file.",
-            )
+            is_file = Path(source).expanduser().is_file()
+            require(is_file, f"{label}={source} is neither a node nor a file.")
         return self.table(source, label, **reading)
 
     def nodes(self, source: Any, label: str, targets: bool = False, **reading: Any) -> Tensor:
@@ -84,13 +110,19 @@ class Names:
         return torch.from_numpy(pd.unique(numbers.numpy()).copy())
 
     def pairs(self, table: Table) -> Tensor:
-        u, v = end_columns(table)
-        pairs = torch.stack([self.numbers(table, u), self.numbers(table, v, targets=True)])
-        if self.left is not None:
-            same = (pairs[0] < self.left) == (pairs[1] < self.left)
-            table.refuse(same, v, "is on its partner's side, and links cross the two sides")
+        """[2, R] The pair in each row, in the orientation given."""
+        source, target = pair_columns(table)
+        pairs = torch.stack(
+            [self.numbers(table, source), self.numbers(table, target, targets=True)]
+        )
+        if self.space.bipartite:
+            on_one_side = self.space.side_of(pairs[0]) == self.space.side_of(pairs[1])
+            table.refuse(
+                on_one_side, target, "is on its partner's side, and links cross the two sides"
+            )
         return pairs
 
     def frame(self, pairs: Tensor, scores: Tensor) -> pd.DataFrame:
+        """[2, P] pairs and their [P] scores, as the columns source, target and score."""
         source, target = (self.all.take(end.numpy()) for end in pairs)
         return pd.DataFrame({"source": source, "target": target, "score": scores.numpy()})

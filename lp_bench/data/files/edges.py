@@ -1,179 +1,84 @@
-"""`dataset=file`: an edge list, and optionally node features, to a dataset."""
+"""`dataset=file`: the user's links, and optionally node features, to a dataset."""
 
-from collections.abc import Collection
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
-import numpy as np
-import pandas as pd
-import torch
-from torch import Tensor
+import pyarrow as pa
 
-from lp_bench.checks import choice, flag
-from lp_bench.data.dataset import Dataset, Events
-from lp_bench.data.files import values
-from lp_bench.data.files.tables import (
-    ITEM_WORDS,
-    SIDES,
-    SOURCE_WORDS,
-    TARGET_WORDS,
-    USER_WORDS,
-    Table,
-    in_order,
-    read_table,
-    stem,
-)
+from lp_bench.data.dataset import Dataset, from_pyg
+from lp_bench.data.files.assembly import assemble
+from lp_bench.data.files.formats import read_listing
+from lp_bench.data.files.held_out import with_files
+from lp_bench.data.files.links import read_links
+from lp_bench.data.files.questions import Question, completed
+from lp_bench.data.files.settings import ColumnName, Settings
 from lp_bench.errors import require
-from lp_bench.graph import Graph
-from lp_bench.graph.kernels.indexing import ascending
-
-_ROW_WORDS = ("", "index", "edge", "row")
-
-
-def end_columns(
-    table: Table, source: Any = None, target: Any = None, taken: Collection[int] = ()
-) -> tuple[int, int]:
-    """The columns of the two ends: as stated, else by their names, else the first two not `taken`."""
-    found = [
-        table.named(words) if stated is None else table.column(f"dataset.{side}", stated)
-        for side, stated, words in zip(
-            SIDES, (source, target), (SOURCE_WORDS, TARGET_WORDS), strict=True
-        )
-    ]
-    free = [i for i in range(table.width) if i not in taken]
-    if source is None and target is None and None in found:
-        lacking = SIDES[found.index(None)]
-        require(
-            found == [None, None] or len(free) == 2,
-            f"{table.label} has no {lacking} column: name it with dataset.{lacking}=COLUMN.",
-        )
-        kinds = [table.named(USER_WORDS), table.named(ITEM_WORDS)]
-        found = found if None in kinds else kinds
-    require(
-        len(free) >= 2,
-        f"{table.label} has one column of nodes, and a link needs two: separate them by commas or tabs.",
-    )
-    if (
-        None in found
-        and table.header
-        and len(free) > 2
-        and stem(table.header[free[0]]) in _ROW_WORDS
-    ):
-        # An unnamed first column numbers the rows. One called id may also name the sources.
-        first, second = table.text(free[0]), table.text(free[1])
-        require(
-            table.header[free[0]].lower() != "id" or not first.isin(second).any(),
-            f"In {table.label}, id may number the rows or name the nodes: "
-            "choose with dataset.source=COLUMN dataset.target=COLUMN.",
-        )
-        free = free[first.is_unique :]
-    spare = (i for i in free if i not in found)
-    u, v = (next(spare) if column is None else column for column in found)
-    require(
-        u != v and not {u, v} & set(taken),
-        f"One column of {table.label} has two roles: choose others.",
-    )
-    return u, v
 
 
 def load(
     edges: Any,
     features: Any = None,
     *,
-    source: str | int | None = None,
-    target: str | int | None = None,
-    weight: str | int | bool | None = None,
-    time: str | int | None = None,
+    format: str | None = None,
+    source: ColumnName | None = None,
+    target: ColumnName | None = None,
+    weight: ColumnName | bool | None = None,
+    time: ColumnName | bool | None = None,
+    where: str | list[str] | None = None,
     bipartite: bool | None = None,
+    layout: str | None = None,
+    node: ColumnName | None = None,
+    columns: dict[Any, str] | None = None,
+    side: str | None = None,
     header: bool | None = None,
+    features_header: bool | None = None,
+    sheet: str | int | None = None,
+    features_sheet: str | int | None = None,
     separator: str | None = None,
-    skip: int = 0,
-    encoding: str = "utf-8-sig",
+    skip: int | None = None,
+    encoding: str | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
-    **feature_settings: Any,
 ) -> Dataset:
-    """`conf/dataset/file.yaml` explains the settings."""
-    decimal = decimal and choice("dataset.decimal", decimal, values.DECIMALS)
-    dayfirst = None if dayfirst is None else flag("dataset.dayfirst", dayfirst)
-    names = (source, target, weight, time)
-    table = read_table(
-        edges, header=header, names=names, separator=separator, skip=skip, encoding=encoding
-    )
-    roles, weights, times = {}, None, None
-    place = table.named(["weight"]) if weight is None else None
-    if weight is not None and str(weight).lower() != "false":
-        place = table.column("dataset.weight", weight)
-    if place is not None:
-        amounts, roles[place] = values.numbers(table, place, decimal), "weight"
-        problem = "is not between 1e-30 and 1e30: remove the row, or set dataset.weight=false"
-        table.refuse((amounts < 1e-30) | (amounts > 1e30), place, problem)
-        weights = torch.tensor(amounts)
-    if time is not None:
-        roles[place := table.column("dataset.time", time)] = "time"
-        times = torch.tensor(values.times(table, place, decimal, dayfirst))
-    u, v = end_columns(table, source, target, roles)
-    roles = {u: "source", v: "target"} | roles
-    used = [f"{role} = {table.name(i)}" for i, role in roles.items()]
-    if unused := [table.name(i) for i in range(table.width) if i not in roles]:
-        used.append(f"unused: {', '.join(unused[:8])}")
-    notes = [
-        f"{table.label}: {'; '.join([*table.notes, f'{len(table.frame):,} rows'])}",
-        "; ".join(used),
-    ]
+    """Read a graph, or raise a `Question` with the settings for each way to read it.
 
-    ends = _ends(table, u, v)
-    sides = [in_order(distinct) for _, distinct in ends]
-    if bipartite is None:
-        by_name = table.named(USER_WORDS) == u and table.named(ITEM_WORDS) == v
-        bipartite = by_name or not sides[0].isin(sides[1]).any()
-        if bipartite:
-            notes.append(
-                "sources and targets are read as two kinds of node (else set dataset.bipartite=false)"
-            )
-    if not flag("dataset.bipartite", bipartite):
-        sides = [in_order(sides[0].append(sides[1]))]
-    described = None
-    if features is not None:
-        from lp_bench.data.files.matching import FeatureMatch  # scikit-learn is slow to import.
-
-        spelling: dict = {"encoding": encoding, "decimal": decimal, "dayfirst": dayfirst}
-        described = FeatureMatch(features, sides, **spelling, **feature_settings)
-        sides = described.sides
-    left = len(sides[0]) if bipartite else None
-    first, second = (
-        side.get_indexer(distinct)[codes]
-        for side, (codes, distinct) in zip((sides[0], sides[-1]), ends, strict=True)
-    )
-    links = torch.from_numpy(np.stack([first, second + (left or 0)]).astype(np.int64))
-    graph = Graph.of(sum(map(len, sides)), links, weights, left=left)
-    notes.append(_merged(links, graph))
-    dataset = Dataset(
-        graph,
-        names=[name for side in sides for name in side.tolist()],
-        events=None if times is None else Events(links, weights, times),
-        notes=notes,
-    )
-    return dataset if described is None else described.attach(dataset)
-
-
-def _ends(table: Table, u: int, v: int) -> list[tuple[np.ndarray, pd.Index]]:
-    """Each column's codes and distinct names.
-
-    A column that once had gaps is saved as 1.0, 2.0, ... Beside whole numbers, it names those.
+    `edges` is a path, a frame of pandas or Polars, a networkx graph, a SciPy matrix, an array, a
+    list of pairs or a PyG `Data`. `features` is a path, a frame or a matrix.
+    `conf/dataset/file.yaml` explains the settings.
     """
-    ends = [pd.factorize(table.nodes(column)) for column in (u, v)]
-    for floats, whole in ((0, 1), (1, 0)):
-        (codes, names), others = ends[floats], ends[whole][1]
-        if names.str.fullmatch(r"-?\d+\.0").all() and others.str.fullmatch(r"-?\d+").all():
-            ends[floats] = codes, names.str.removesuffix(".0")
-    return ends
+    stated = {name: value for name, value in locals().items() if name not in ("edges", "features")}
+    settings = Settings(**stated)
+    if _is_pyg_data(edges):
+        require(
+            features is None, "features= goes with an edge list. A PyG Data holds its own in x."
+        )
+        for name, value in asdict(settings).items():
+            require(value in (None, {}), f"dataset.{name} is for edge lists, not for a PyG Data.")
+        return from_pyg(edges)
+
+    def attempt(answers: dict[str, Any]) -> str:
+        return _size(_read(edges, features, replace(settings, **answers)))
+
+    if hasattr(edges, "__next__"):  # It may have to be read more than once.
+        edges = list(edges)
+    try:
+        return _read(edges, features, settings)
+    except Question as question:
+        raise completed(question, attempt) from None
 
 
-def _merged(links: Tensor, graph: Graph) -> str:
-    proper = links[:, links[0] != links[1]]
-    arcs = len(ascending(proper[0] * graph.num_nodes + proper[1]).unique_consecutive())
-    return (
-        f"links are undirected: merged {proper.shape[1] - arcs:,} duplicates and "
-        f"{arcs - graph.num_edges:,} reverse directions{', adding weights' * (graph.weights is not None)}; "
-        f"dropped {links.shape[1] - proper.shape[1]:,} self-loops"
-    )
+def _is_pyg_data(edges: Any) -> bool:
+    return hasattr(type(edges), "edge_attrs")
+
+
+def _read(edges: Any, features: Any, settings: Settings) -> Dataset:
+    links = read_links(read_listing(edges, settings), settings)
+    pa.default_memory_pool().release_unused()  # The table is gone, and the graph needs its room.
+    dataset, sides = assemble(links, features, settings)
+    return replace(dataset, with_files=partial(with_files, links, features, settings, sides))
+
+
+def _size(dataset: Dataset) -> str:
+    nodes = " + ".join(f"{len(side):,}" for side in dataset.graph.space.sides)
+    return f"{nodes} nodes, {dataset.graph.num_edges:,} links"

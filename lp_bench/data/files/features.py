@@ -1,250 +1,145 @@
-"""Node features in three layouts: a table, (node, feature, value) rows, and an array."""
+"""Reading node features: those of the graph's nodes, and those of new nodes later."""
 
 from collections.abc import Collection
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import scipy.sparse
-import torch
 
-from lp_bench.checks import choice
-from lp_bench.data.dataset import as_features
-from lp_bench.data.files import preparation as prepare
-from lp_bench.data.files import values
-from lp_bench.data.files.tables import NODE_WORDS, Table, existing, read_array, read_table
-from lp_bench.errors import LPBenchError, require
+from lp_bench.data.files import words
+from lp_bench.data.files.frames import is_frame
+from lp_bench.data.files.headers import TOTAL, Clues
+from lp_bench.data.files.layouts import (
+    ArraySource,
+    FeatureSource,
+    Preparation,
+    RowSource,
+    TableSource,
+)
+from lp_bench.data.files.naming import positions, shared, without_decimals
+from lp_bench.data.files.opening import ending, is_path
+from lp_bench.data.files.questions import Reading
+from lp_bench.data.files.reading import NUMPY, has_index, read_table
+from lp_bench.data.files.settings import Settings
+from lp_bench.data.files.tables import Table
+from lp_bench.errors import require
 
-Preparation = dict[str, Any]
-_FEATURE_WORDS = ("feature", "featurename", "attribute", "key", "tag", "word")
-
-
-class FeatureSource:
-    """`nodes` names the rows. `fit` learns from a mask of them, and `matrix` prepares them all."""
-
-    label: str
-    nodes: pd.Index
-    notes: list[str]
-    #: Whether a node may have no row, and then has all zeros.
-    sparse = False
-
-    def fit(self, rows: np.ndarray) -> Preparation:
-        raise NotImplementedError
-
-    def matrix(self, preparation: Preparation) -> Any:
-        raise NotImplementedError
+_INSPECTED_COLUMNS = 50
 
 
-class ArraySource(FeatureSource):
-    """Row i belongs to the node called i."""
-
-    def __init__(self, source: Any) -> None:
-        self.label, found = "the feature array", source
-        if isinstance(source, str | Path):
-            self.label, found = str(source), self._read(existing(source))
-        self.values = found.numpy() if isinstance(found, torch.Tensor) else found
-        as_features(self.values)
-        self.nodes = pd.Index(np.arange(self.values.shape[0]).astype(str), dtype="string[pyarrow]")
-        self.notes = ["row i describes node i"]
-
-    @staticmethod
-    def _read(path: Path) -> Any:
-        try:
-            found = read_array(path)
-            if isinstance(found, np.ndarray):
-                return found
-            with found:
-                if "format" in found:
-                    matrix = scipy.sparse.load_npz(path)
-                    getattr(matrix, "check_format", bool)()
-                    return matrix
-                names = ["x"] if "x" in found else found.files
-                require(len(names) == 1, f"{path} holds several arrays: call the features x.")
-                return found[names[0]]
-        except LPBenchError:
-            raise
-        except Exception as error:  # A damaged archive raises nearly anything.
-            raise LPBenchError(f"{path} holds no matrix of numbers: save it again.") from error
-
-    def fit(self, rows: np.ndarray) -> Preparation:
-        return {"layout": "array", "width": int(self.values.shape[1])}
-
-    def matrix(self, preparation: Preparation) -> Any:
-        return self.values
-
-
-class RowSource(FeatureSource):
-    """(node, feature, value) rows. Without a third column every value is 1."""
-
-    sparse = True
-
-    def __init__(self, table: Table, decimal: str | None) -> None:
-        require(
-            table.width in (2, 3), f"{table.label} must have the columns node, feature and value."
-        )
-        amounts = values.numbers(table, 2, decimal) if table.width == 3 else 1.0
-        rows = pd.DataFrame({"node": table.nodes(0), "feature": table.nodes(1), "value": amounts})
-        repeated = rows.duplicated()
-        clash = rows.duplicated(["node", "feature"]) & ~repeated
-        table.refuse(clash, 0, "has a second value for this feature: keep one")
-        self.label, self.rows = table.label, rows[~repeated]
-        self.place, self.nodes = pd.factorize(self.rows["node"])
-        self.notes = [*table.notes, "(node, feature, value) rows"]
-        self.notes += [f"{repeated.sum():,} repeated rows merged"] * bool(repeated.any())
-
-    def fit(self, rows: np.ndarray) -> Preparation:
-        return {
-            "layout": "rows",
-            "features": sorted(self.rows["feature"][rows[self.place]].unique()),
-        }
-
-    def matrix(self, preparation: Preparation) -> Any:
-        column = pd.Index(preparation["features"]).get_indexer(self.rows["feature"])
-        known, shape = column >= 0, (len(self.nodes), len(preparation["features"]))
-        if not known.all():
-            self.notes.append(f"{(~known).sum():,} values of features unseen in training ignored")
-        entries = (self.rows["value"].to_numpy()[known], (self.place[known], column[known]))
-        return scipy.sparse.csr_array(entries, shape)
-
-
-class TableSource(FeatureSource):
-    """One row per node, with columns of numbers, dates, categories and free text."""
-
-    def __init__(self, table: Table, node: int, kinds: dict, **spelling: Any) -> None:
-        names = table.nodes(node)
-        hint = "; for (node, feature, value) rows set dataset.layout=rows" * (table.width <= 3)
-        table.refuse(names.duplicated(), node, f"has a second row: keep one{hint}")
-        self.table, self.node, self.kinds, self.spelling = table, node, kinds, spelling
-        self.label, self.nodes = table.label, pd.Index(names)
-        self.notes = [*table.notes, f"nodes in {table.name(node)}"]
-        self._parsed: dict[int, np.ndarray] = {}
-
-    def cells(self, column: prepare.Column) -> np.ndarray:
-        if column["position"] not in self._parsed:
-            self._parsed[column["position"]] = prepare.parse(self.table, column, **self.spelling)
-        return self._parsed[column["position"]]
-
-    def fit(self, rows: np.ndarray) -> Preparation:
-        fitted = []
-        found: dict[str, list[str]] = {}
-        for column in prepare.describe(self.table, self.node, self.kinds):
-            learned = column["kind"] != "ignore" and prepare.fit(column, self.cells(column)[rows])
-            fitted += [learned] if learned else []
-            kind = column["kind"] if learned else "unused"
-            found.setdefault(kind, []).append(self.table.name(column["position"] - 1))
-        for kind, names in found.items():
-            self.notes.append(f"{kind}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}")
-        node = self.table.header[self.node] if self.table.header else None
-        indexed = self.table.unit == "row" and self.node == self.table.width - 1
-        spelling = {
-            key: self.table.spelling.get(key, value) for key, value in self.spelling.items()
-        }
-        return {
-            "layout": "table",
-            "node": node or (1 if indexed else self.node + 1),
-            "indexed": indexed,
-            "columns": fitted,
-            **spelling,
-        }
-
-    def matrix(self, preparation: Preparation) -> Any:
-        if preparation["layout"] == "array":  # A name, then the numbers just as they are.
-            others = [i for i in range(self.table.width) if i != self.node]
-            require(others, f"{self.label} needs feature columns after the names.")
-            return np.stack(
-                [values.numbers(self.table, i, self.spelling["decimal"]) for i in others], 1
-            )
-        parts = [prepare.transform(column, self.cells(column)) for column in preparation["columns"]]
-        return prepare.stacked(self.table, parts)
-
-
-def is_array(source: Any) -> bool:
-    if isinstance(source, str | Path):
-        return Path(source).suffix.lower() in (".npy", ".npz")
-    return not isinstance(source, pd.DataFrame)
+def _is_array(source: Any) -> bool:
+    return ending(Path(source)) in NUMPY if is_path(source) else not is_frame(source)
 
 
 def read_features(
+    source: Any, known: pd.Index, end_titles: Collection[str], settings: Settings
+) -> FeatureSource:
+    """`known` are the nodes of the edge list, and `end_titles` head its two columns of them."""
+    if _is_array(source):
+        return ArraySource(source)
+    kinds = settings.columns or {}
+    clues = Clues(settings.features_header, "features_header", [settings.node, *kinds], known)
+    table = read_table(
+        source,
+        clues,
+        with_index=has_index(source),
+        encoding=settings.encoding,
+        sheet=settings.features_sheet,
+        sheet_setting="features_sheet",
+    )
+    without_index = table
+    if has_index(source) and not table.title(table.width - 1):
+        without_index = replace(table, frame=table.frame.iloc[:, :-1])
+    if (settings.layout or _layout(without_index)) == "rows":
+        return RowSource(without_index, settings.decimal)
+    if settings.node is None:
+        node = _node_column(table, known, end_titles)
+    else:
+        node = table.column("dataset.node", settings.node)
+    is_index = has_index(source) and node == table.width - 1
+    table = _without_totals(table, node, known)
+    found = TableSource(table, node, kinds, settings.decimal, settings.dayfirst, is_index)
+    found.nodes = _spelled_as_known(found.nodes, known)
+    return found
+
+
+def _layout(table: Table) -> str:
+    lists_features = table.width <= 3 and table.named(words.FEATURE) == 1
+    return "rows" if lists_features and len(table.distinct(0)) < len(table) else "table"
+
+
+def _spelled_as_known(names: pd.Index, known: pd.Index) -> pd.Index:
+    """Names like 1.0 stand for the nodes 1, ..., unless the edge list spells them so too."""
+    plain = without_decimals(names)
+    return plain if plain.is_unique and shared(names, known).empty else names
+
+
+def _node_column(table: Table, known: pd.Index, end_titles: Collection[str]) -> int:
+    """The column with the title of an end, else the one that names most nodes of the edge list."""
+    candidates = {*range(min(table.width, _INSPECTED_COLUMNS)), table.width - 1}
+    named_nodes = {
+        column: len(shared(_spelled_as_known(table.distinct(column), known), known))
+        for column in sorted(candidates)
+    }
+    most = max(named_nodes.values())
+    require(most, f"No column of {table.label} names a node of the edge list: check the file.")
+    like_an_end = table.named({words.stem(title) for title in end_titles if title})
+    if like_an_end is not None and named_nodes.get(like_an_end):
+        if table.frame[like_an_end].is_unique:
+            return like_an_end
+    best = [column for column, count in named_nodes.items() if count == most]
+    if not table.header or all(table.text(column).equals(table.text(best[0])) for column in best):
+        return best[0]
+    titled = [column for column in best if table.title(column)]
+    if table.unit == "line" and len(titled) == 1:
+        return titled[0]  # The other one numbers the rows.
+    named = table.named(words.NODE)
+    if named is not None and named in best:
+        return named
+    table.ask(
+        f"In {table.label}, {table.name(best[0])} and {table.name(best[1])} could both name the nodes",
+        [Reading(f"{table.name(i)} names them", {"node": table.key(i)}) for i in best[:4]],
+    )
+
+
+def _without_totals(table: Table, node: int, known: pd.Index) -> Table:
+    """A row that says Total, and names no node of the edge list, sums up the others."""
+    says_total = table.text(node).str.fullmatch(TOTAL) | table.text(0).str.fullmatch(TOTAL)
+    is_total = says_total.to_numpy(bool) & (positions(table.text(node), known) < 0)
+    if not is_total.any():
+        return table
+    table.notes.append("a row of totals skipped")
+    return table.keep(~is_total)
+
+
+def read_new_nodes(
     source: Any,
-    known: Collection[str],
+    preparation: Preparation,
     *,
-    node: str | int | None,
-    layout: str | None,
-    kinds: dict,
-    decimal: str | None,
-    dayfirst: bool | None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
     **reading: Any,
 ) -> FeatureSource:
-    """`known` are the nodes of the edge list."""
-    if is_array(source):
-        return ArraySource(source)
-    require(isinstance(kinds, dict), "Write dataset.columns as +dataset.columns.NAME=KIND.")
-    read = partial(
-        read_table,
-        source,
-        known=known,
-        names=[node, *kinds],
-        setting="dataset.features_header",
-        **reading,
-    )
-    table = read()
-    if layout is None:
-        repeats = table.width <= 3 and table.text(0).duplicated().any()
-        layout = "rows" if repeats and table.named(_FEATURE_WORDS) == 1 else "table"
-    if choice("dataset.layout", layout, ("table", "rows")) == "rows":
-        return RowSource(table, decimal)
-    if table.unit == "row":
-        table = read(with_index=True)
-    place = _node_column(table, known) if node is None else table.column("dataset.node", node)
-    return TableSource(table, place, kinds, decimal=decimal, dayfirst=dayfirst)
-
-
-def read_new_nodes(source: Any, preparation: Preparation, **reading: Any) -> FeatureSource:
-    """Features in the layout that a run was trained on."""
-    if is_array(source):
+    """Features in the layout that a run was trained on. `reading` goes to `read_table`."""
+    if _is_array(source):
         require(
             preparation["layout"] == "array", "new_nodes must be a table like that of training."
         )
         found = ArraySource(source)
         found.nodes = "new_" + found.nodes
         return found
-    node, columns = preparation.get("node", 1), preparation.get("columns", [])
-    names = [node, *(column["name"] for column in columns)]
-    if preparation["layout"] == "table":
-        reading.setdefault("header", isinstance(node, str) or any(names[1:]))
-    spelling = {key: reading.pop(key, preparation.get(key)) for key in ("decimal", "dayfirst")}
-    indexed = preparation.get("indexed", False) and not str(source).lower().endswith(
-        (".csv", ".tsv")
-    )
-    table = read_table(source, names=names, setting="header", with_index=indexed, **reading)
+    node = preparation.get("node", 1)
+    titles = [column["name"] for column in preparation.get("columns", [])]
+    if header is None and preparation["layout"] == "table":
+        header = isinstance(node, str) or any(titles)
+    decimal = decimal or preparation.get("decimal")
+    dayfirst = preparation.get("dayfirst") if dayfirst is None else dayfirst
+    is_index = preparation.get("indexed", False) and has_index(source)
+    clues = Clues(header, "header", [node, *titles])
+    table = read_table(source, clues, with_index=is_index, prefix="", **reading)
     if preparation["layout"] == "rows":
-        return RowSource(table, spelling["decimal"])
-    place = table.width - 1 if indexed else table.column("the header", node)
-    return TableSource(table, place, {}, **spelling)
-
-
-def _node_column(table: Table, known: Collection[str]) -> int:
-    """The column that names the most nodes of the edge list."""
-    candidates = [i for i in range(table.width) if i < 50 or i == table.width - 1]
-    found = {i: int(table.text(i).drop_duplicates().isin(known).sum()) for i in candidates}
-    best = [i for i in candidates if found[i] == max(found.values())]
-    require(
-        found[best[0]], f"No column of {table.label} names a node of the edge list: check the file."
-    )
-    if any(not table.text(i).equals(table.text(best[0])) for i in best[1:]):
-        named = table.named(NODE_WORDS)
-        if (
-            table.unit == "line"
-            and table.header
-            and len(titled := [i for i in best if table.header[i]]) == 1
-        ):
-            return titled[0]  # The other one numbers the rows.
-        require(
-            named in best or not table.header,
-            f"In {table.label}, {' and '.join(map(table.name, best[:2]))} could both name the "
-            "nodes: choose with dataset.node=COLUMN.",
-        )
-        return best[0] if named is None else named
-    return best[0]
+        return RowSource(table, decimal)
+    place = table.width - 1 if is_index else table.column("the header", node)
+    return TableSource(table, place, {}, decimal, dayfirst)

@@ -9,8 +9,9 @@ from lp_bench.storage.writing import atomic
 
 def as_text(names: pd.Series) -> pd.Series:
     """Put an apostrophe before names that a spreadsheet would run as formulas."""
-    formula = names.str.match(r"\s*[=+\-@]|[\t\r]") & ~names.str.fullmatch(r"-\d+(\.\d+)?")
-    return names.mask(formula, "'" + names) if formula.any() else names
+    is_negative_number = names.str.fullmatch(r"-\d+(\.\d+)?")
+    is_formula = names.str.match(r"\s*[=+\-@]|[\t\r]") & ~is_negative_number
+    return names.mask(is_formula, "'" + names) if is_formula.any() else names
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -19,8 +20,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     with atomic(path) as scratch:
         if ".parquet" in endings:
             frame.to_parquet(scratch, index=False)
-        else:
-            text = {c: as_text(frame[c]) for c in frame if pd.api.types.is_string_dtype(frame[c])}
-            frame.assign(**text).to_csv(
-                scratch, sep="\t" if ".tsv" in endings else ",", index=False
-            )
+            return
+        text_columns = [name for name in frame if pd.api.types.is_string_dtype(frame[name])]
+        safe = frame.assign(**{name: as_text(frame[name]) for name in text_columns})
+        safe.to_csv(scratch, sep="\t" if ".tsv" in endings else ",", index=False)

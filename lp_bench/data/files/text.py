@@ -1,166 +1,213 @@
-"""The rows of a delimited text file, each with its line number."""
+"""Delimited text to a table. pyarrow cuts it into cells; this finds the separator and comments."""
 
 import csv
-import gzip
+import io
 import re
-import zlib
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import chain, islice
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from lp_bench.checks import choice
+from lp_bench.data.files.naming import TEXT
+from lp_bench.data.files.opening import MAX_LINE, text_blocks
+from lp_bench.data.files.tables import Table, counted
 from lp_bench.errors import LPBenchError, require
 
-SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "bar": "|", "space": " "}
-MAX_LINE = 2**22
+#: In order of preference, where two fit equally well.
+SEPARATORS = {"tab": "\t", "semicolon": ";", "colons": "::", "bar": "|", "comma": ",", "space": " "}
+#: Spaces and `::` also occur within names, commas within numbers and bars between tags.
+_TRUST = {"space": 0.6, "colons": 0.5, "comma": 0.99, "bar": 0.99}
 MAX_CELLS = 2**29
+MAX_COLUMNS = 2**16
+COMMENT = re.compile(r"[#%]+( (?! *[,;|])|$)|```")
+_COMMENTED_LINK = r"[#%]+ ?\d+"
 _SAMPLE_LINES = 500
-_CHUNK_CELLS = 2**20
-_COMMENT = re.compile(r"[#%]+(\s|$)")
-_NUMBERED = r"[#%]+ ?\d+"  # A link that was commented out, unless nodes have such names.
+_ONE_CHARACTER_COLONS = "\x1f"
 
 
-class Rows(NamedTuple):
-    """`frame` is indexed by line. `misfits` maps the first lines of another width to that width."""
-
-    frame: pd.DataFrame
-    separator: str
-    comments: int
-    wrapped: int
-    misfits: dict[int, int]
+def first_lines(path: Path, encoding: str | None, skip: int, prefix: str = "dataset.") -> list[str]:
+    block = next(text_blocks(path, encoding, skip, prefix=prefix), "")
+    return block.split("\n", _SAMPLE_LINES)[:-1]
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
-    if separator == "space":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=SEPARATORS[separator], skipinitialspace=True, strict=strict)
+def cells_of(line: str, separator: str) -> list[str]:
+    """The cells of a single line."""
+    line = _regular(line + "\n", separator)
+    if '"' in line and len(line) < csv.field_size_limit():
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=_delimiter(separator)))]
+    return [cell.strip() for cell in line.split(_delimiter(separator))]
 
 
-def _layout(sample: list[str], separators: Iterable[str]) -> tuple[str, int]:
-    """The separator under which most lines have the same number of fields, and that number."""
-    best = (0.0, "comma", 1)
-    lines = [line for line in sample if line.strip() and not _COMMENT.match(line)]
+def read_text(
+    path: Path, separator: str | None, encoding: str | None, skip: int, prefix: str, spaces: bool
+) -> Table:
+    """Every row of the file, its header included. Without `spaces`, they never separate cells."""
+    lines = first_lines(path, encoding, skip, prefix)
+    comments = []
+    while lines and (COMMENT.match(lines[0]) or not lines[0].strip()):
+        comments.append(lines.pop(0))
+    skip += len(comments)
+    separator, width = _layout(lines, candidates(separator, spaces, prefix))
+    require(
+        width <= MAX_COLUMNS,
+        f"{path} has over {MAX_COLUMNS:,} columns, which is the limit: save it as .npy or .npz.",
+    )
+    blocks = text_blocks(path, encoding, skip, prefix=prefix)
+    frame, other_lines = _parse(path, blocks, separator, width, skip)
+    table = Table(str(path), frame, None, "line", [f"{separator}-separated"], prefix)
+    table.comments = [line for line in comments if line.strip()]
+    return _tidied(table, other_lines, separator)
+
+
+def candidates(stated: str | None, spaces: bool, prefix: str) -> list[str]:
+    if stated is None:
+        return [name for name in SEPARATORS if spaces or name != "space"]
+    names = {mark: name for name, mark in SEPARATORS.items()}
+    return [choice(f"{prefix}separator", names.get(stated, stated), SEPARATORS)]
+
+
+def _layout(lines: list[str], separators: list[str]) -> tuple[str, int]:
+    """The separator under which most lines have the same number of cells, and that number."""
+    lines = [line for line in lines if line.strip() and not COMMENT.match(line)]
+    trust = dict(_TRUST)
+    if all(re.match(r"\d+::(?![\da-f]*[,\t])", line) for line in lines):  # As MovieLens has it.
+        trust["colons"] = 1
+    best = ("comma", 1)
+    most_votes = 0.0
     for separator in separators:
-        widths = Counter(len(row) for row in _reader(lines, separator) if any(row))
-        wide = {width: n for width, n in widths.items() if width > 1}
-        if wide:
-            width = max(wide, key=lambda width: (wide[width], width))
-            # Spaces also occur within names, and commas within numbers.
-            votes = wide[width] * {"space": 0.6, "comma": 0.99}.get(separator, 1)
-            if votes > best[0] and wide[width] >= widths[1]:
-                best = (votes, separator, width)
-    return best[1:]
+        rows = [cells_of(line, separator) for line in lines]
+        widths = Counter(len(row) for row in rows if any(row))
+        unsplit = widths.pop(1, 0)
+        fitting, width = max(((count, width) for width, count in widths.items()), default=(0, 1))
+        votes = fitting * trust.get(separator, 1)
+        if votes > most_votes and fitting >= unsplit:
+            best = (separator, width)
+            most_votes = votes
+    return best
 
 
-def read_rows(
-    path: Path, separator: str | None, encoding: str, skip: int, one_column: bool
-) -> Rows:
-    """With `one_column`, spaces belong to names and never separate fields."""
-    candidates = [name for name in SEPARATORS if not (one_column and name == "space")]
-    if separator is not None:
-        names = {mark: name for name, mark in SEPARATORS.items()}
-        candidates = [choice("separator", names.get(separator, separator), SEPARATORS)]
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+def _delimiter(separator: str) -> str:
+    return _ONE_CHARACTER_COLONS if separator == "colons" else SEPARATORS[separator]
 
-    def read(numbered_names: bool) -> Rows:
-        with opener(path, "rt", encoding=str(encoding)) as file:
-            lines = islice(_bounded(iter(partial(file.readline, MAX_LINE), ""), path), skip, None)
-            sample = list(islice(lines, _SAMPLE_LINES))
-            layout = _layout(sample, candidates)
-            return _gather(chain(sample, lines), *layout, skip, path, numbered_names)
 
+def _regular(text: str, separator: str) -> str:
+    """Whole lines, rewritten so that one character separates cells and a quote opens its cell."""
+    if separator == "colons":
+        return text.replace("::", _ONE_CHARACTER_COLONS)
+    if separator == "space":
+        text = re.sub("  +", " ", text.replace("\t", " "))
+        return text.replace(" \n", "\n").replace("\n ", "\n").lstrip(" ")
+    if '"' in text and ' "' in text:
+        return re.sub(rf'({re.escape(SEPARATORS[separator])}) +"(?!"\w)', r'\1"', text)
+    return text
+
+
+def _parse(
+    path: Path, blocks: Iterable[str], separator: str, width: int, skip: int
+) -> tuple[pd.DataFrame, dict[int, str]]:
+    """The rows of `width` cells, indexed by line, and the text of every other line."""
+    stream = io.BytesIO()
+    line_count = 1
+    for block in blocks:
+        stream.write(_regular(block, separator).encode(errors="replace"))
+        line_count += block.count("\n")
+        require(
+            line_count * width <= MAX_CELLS,
+            f"{path} has over {MAX_CELLS:,} values, which is the limit: use a part of it.",
+        )
+    stream.write(b"\n")  # A quote that is never closed swallows this line, and so shows itself.
+    others: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        others[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(column) for column in range(width)]
     try:
-        rows = read(False)
-        cells = (rows.frame[i].str.fullmatch(_NUMBERED).any() for i in rows.frame.columns[:2])
-        return read(True) if rows.comments and any(cells) else rows
-    except (UnicodeError, LookupError) as error:
-        raise LPBenchError(
-            f"{path} is not {str(encoding).removesuffix('-sig').upper()} text: save it as CSV UTF-8, "
-            "or name its encoding, as in dataset.encoding=cp1252."
-        ) from error
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise LPBenchError(f"{path} is cut short or not gzip: fetch or pack it again.") from error
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(stream.getbuffer()),
+            # Only one thread knows the number of each row.
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * MAX_LINE),
+            pyarrow.csv.ParseOptions(
+                delimiter=_delimiter(separator),
+                quote_char=False if separator == "colons" else '"',
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid as error:
+        _starting_lines(path, stream, separator, skip)
+        raise LPBenchError(f"{path} has a row of over {MAX_LINE:,} bytes: shorten it.") from error
+    if len(cells) + len(others) == line_count:
+        lines = np.arange(line_count, dtype=np.int32) + skip + 1
+    else:
+        lines = _starting_lines(path, stream, separator, skip)
+    del stream
+    columns = {i: pd.array(pc.utf8_trim_whitespace(cells[i]), dtype=TEXT) for i in range(width)}
+    frame = pd.DataFrame(columns, index=np.delete(lines, list(others)), copy=False)
+    return frame, {int(lines[row]): text for row, text in others.items()}
 
 
-def _bounded(lines: Iterable[str], path: Path) -> Iterator[str]:
-    for line in lines:
-        if len(line) == MAX_LINE or "\0" in line:
-            raise LPBenchError(
-                f"{path} holds binary data or a line of over {MAX_LINE:,} characters: "
-                "save it as CSV UTF-8 with one record per line."
-            )
-        yield line
+def _starting_lines(path: Path, stream: io.BytesIO, separator: str, skip: int) -> np.ndarray:
+    """The line on which each row starts, in a file whose quoted values run over several lines.
 
-
-def _is_comment(
-    line: str, separator: str, width: int, earlier: list[str], numbered_names: bool
-) -> bool:
-    """In a full row the mark may begin a name, as in `#python` and `# 1 Crush`, or be a header's."""
-    row = next(_reader([line], separator))
-    if len(row) != width:
-        return True
-    if re.fullmatch(_NUMBERED, row[0]):
-        return not (numbered_names or any(re.fullmatch(_NUMBERED, cell) for cell in row[1:]))
-    if separator == "space" or not earlier:
-        return bool(_COMMENT.match(line)) and (separator == "space" or row[0] != "#")
-    return False
-
-
-def _gather(
-    lines: Iterable[str], separator: str, width: int, skip: int, path: Path, numbered_names: bool
-) -> Rows:
-    comments = wrapped = previous = 0
-    chunks, numbers = [], array("q")
-    cells: list[str] = []
-    misfits: dict[int, int] = {}
-
-    def uncommented() -> Iterator[str]:
-        nonlocal comments
-        for line in lines:
-            if (
-                line[0] in "#%"
-                and reader.line_num == previous
-                and _is_comment(line, separator, width, cells, numbered_names)
-            ):
-                comments += 1
-                line = "\n"
-            yield line
-
-    reader = _reader(uncommented(), separator, strict=True)
+    pyarrow lets a stray quote swallow the rows below it, which Python's strict reader refuses.
+    """
+    stream.seek(0)
+    rows = csv.reader(map(bytes.decode, stream), delimiter=_delimiter(separator), strict=True)
+    starts = [skip + 1]
     try:
-        for row in reader:
-            if len(row) > width and not any(cell.strip() for cell in row[width:]):
-                del row[width:]
-            if len(row) == width:
-                cells += row
-                numbers.append(previous + 1 + skip)
-                wrapped += reader.line_num > previous + 1
-            elif len(misfits) < _SAMPLE_LINES and any(cell.strip() for cell in row):
-                misfits[previous + 1 + skip] = len(row)
-            if len(cells) >= _CHUNK_CELLS:
-                require(
-                    len(numbers) * width <= MAX_CELLS,
-                    f"{path} has over {MAX_CELLS:,} values, which is the limit: use a part of it.",
-                )
-                chunks.append(pa.array(cells, pa.large_string()))
-                cells = []
-            previous = reader.line_num
+        for _ in rows:
+            starts.append(skip + rows.line_num + 1)
     except csv.Error as error:
         raise LPBenchError(
-            f"{path}, line {previous + 1 + skip}: a quote is not closed where its value ends. "
+            f"{path}, line {starts[-1]}: a quote is not closed where its value ends. "
             "Remove it, or quote the whole value and double the quotes within."
         ) from error
-    flat = pc.utf8_trim_whitespace(pa.concat_arrays([*chunks, pa.array(cells, pa.large_string())]))
-    columns = {i: pd.array(flat[i::width], dtype="string[pyarrow]") for i in range(width)}
-    frame = pd.DataFrame(columns, index=np.array(numbers))
-    return Rows(frame[(frame != "").any(axis=1)], separator, comments, wrapped, misfits)
+    return np.array(starts[:-1])
+
+
+def _tidied(table: Table, other_lines: dict[int, str], separator: str) -> Table:
+    """Drop comments and empty rows, and take back the rows that only end in spare separators."""
+    comment_count = len(table.comments)
+    padded = {}
+    for line, text in other_lines.items():
+        cells = cells_of(text, separator)
+        if text.startswith(("#", "%", "```")):
+            comment_count += 1
+        elif len(cells) > table.width and not any(cells[table.width :]):
+            padded[line] = cells[: table.width]
+        elif any(cells):
+            table.misfits[line] = len(cells)
+    if padded:
+        taken_back = pd.DataFrame.from_dict(padded, orient="index", dtype=TEXT)
+        table.frame = pd.concat([table.frame, taken_back]).sort_index()
+    is_comment = _is_comment(table.frame, separator)
+    comment_count += int(is_comment.sum())
+    if comment_count:
+        table.notes.append(f"{counted(comment_count, 'comment line')} skipped")
+    is_filled = (table.frame != "").to_numpy(dtype=bool).any(axis=1)
+    return table.keep(is_filled & ~is_comment)
+
+
+def _is_comment(frame: pd.DataFrame, separator: str) -> np.ndarray:
+    """In a full row the mark may begin a name, as in `#python`, so few such rows are comments."""
+    is_comment = (frame[0].str.startswith("#") | frame[0].str.startswith("%")).to_numpy(
+        bool, copy=True
+    )
+    marked = frame[0][is_comment]
+    found = marked.str.fullmatch(r"[#%]+") & (separator == "space")
+    # `#3 4` is a link that was commented out, unless nodes have such names.
+    if len(marked) and frame.shape[1] > 1 and 2 * len(marked) < len(frame):
+        if not frame[1].str.fullmatch(_COMMENTED_LINK).any():
+            found |= marked.str.fullmatch(_COMMENTED_LINK)
+    is_comment[is_comment] = found.to_numpy(bool)
+    return is_comment

@@ -1,113 +1,191 @@
 """Numbers and times as people spell them. Where a spelling has two readings, the user is asked."""
 
-import warnings
+from contextlib import suppress
+from datetime import UTC
 
+import dateutil.parser
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from lp_bench.data.files.tables import Table
+from lp_bench.data.files.naming import all_match
+from lp_bench.data.files.questions import Reading
+from lp_bench.data.files.tables import SQL_NULL, Table
 
-MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a")
+MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a", SQL_NULL.lower())
 INFINITE = r"(?i)[-+]?inf(inity)?"
+_LARGEST = 1e38  # Near the end of float32.
 _EXPONENT = r"([eE][-+]?[0-9]+)?"
 _SPELLINGS = {
-    "point": rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}([,' ][0-9]{{3}})+)(\.[0-9]*)?|\.[0-9]+){_EXPONENT}",
-    "comma": rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}([.' ][0-9]{{3}})+)(,[0-9]*)?|,[0-9]+){_EXPONENT}",
+    "point": rf"[-+−]?(([0-9]+|[1-9][0-9]{{0,2}}([,' ][0-9]{{3}})+)(\.[0-9]*)?|\.[0-9]+){_EXPONENT}",
+    "comma": rf"[-+−]?(([0-9]+|[1-9][0-9]{{0,2}}([.' ][0-9]{{3}})+)(,[0-9]*)?|,[0-9]+){_EXPONENT}",
 }
-DECIMALS = tuple(_SPELLINGS)
-_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")  # In nanoseconds, 9999-12-31 would overflow.
+_THOUSANDS = {"point": "[,' ]", "comma": "[.' ]"}
+_INT64 = r"-?\d{1,18}|[1-8]\d{18}"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = (
     rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{{4}}|\d\d)"
-    rf"|(\d\d?\.?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ](\d{{4}}|\d\d))([ T]\d.*)?"
+    rf"|([A-Z][a-z]+,? )?(\d\d?\.?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ](\d{{4}}|\d\d))(,?[ T:]\d.*)?"
 )
+_YEAR_LAST = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b"
+_MONTHS = 12
 
 
 def missing(text: pd.Series) -> pd.Series:
     return text.str.lower().isin(MISSING)
 
 
-def _plain(text: pd.Series) -> pd.Series:
-    return text.str.replace("\u2212", "-")
+def filled(text: pd.Series) -> pd.Series:
+    return text[~missing(text)]
 
 
 def number_like(text: pd.Series) -> pd.Series:
-    text = _plain(text)
     return text.str.fullmatch(_SPELLINGS["point"]) | text.str.fullmatch(_SPELLINGS["comma"])
+
+
+def holds_numbers(table: Table, column: int) -> bool:
+    """Whether most of a column's values are numbers. The others are then taken for slips."""
+    cells = filled(table.sample(column))
+    return number_like(cells).sum() > len(cells) / 2
+
+
+def holds_dates(table: Table, column: int) -> bool:
+    """Whether most of a column's values are dates."""
+    cells = filled(table.sample(column))
+    return cells.str.fullmatch(DATE).sum() > len(cells) / 2
+
+
+def loose_numbers(text: pd.Series, decimal: str | None = None) -> np.ndarray:
+    """Cells as floats, with NaN for those that are no number. It never refuses or asks."""
+    if decimal != "comma":
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(pa.array(text).cast(pa.float64()))
+    decimal = decimal or _likelier_decimal(text)
+    plain = text.str.replace(_THOUSANDS[decimal], "", regex=True)
+    plain = plain.str.replace(",", ".").str.replace("−", "-")
+    plain = plain.where(text.str.fullmatch(_SPELLINGS[decimal]), "nan")
+    return np.asarray(pa.array(plain).cast(pa.float64()))
+
+
+def _likelier_decimal(text: pd.Series) -> str:
+    return max(_SPELLINGS, key=lambda decimal: text.str.fullmatch(_SPELLINGS[decimal]).sum())
 
 
 def numbers(
     table: Table, column: int, decimal: str | None, gaps: bool = False, remedy: str = "correct it"
 ) -> np.ndarray:
     """A column as finite floats. With `gaps`, missing values are NaN."""
-    values = table.frame[column]
-    if values.dtype.kind in "biuf":
-        found = values.to_numpy(dtype=float, na_value=np.nan)
-        absent = np.isnan(found) & gaps
+    cells = table.frame[column]
+    if cells.dtype.kind in "biuf":
+        found = cells.to_numpy(dtype=float, na_value=np.nan)
     else:
-        text = _plain(table.text(column))
-        absent = (missing(text) & gaps).to_numpy(bool)
-        fits = {
-            name: absent | text.str.fullmatch(form).to_numpy(bool)
-            for name, form in _SPELLINGS.items()
-        }
-        if decimal is None:
-            decimal = max(fits, key=lambda name: fits[name].sum())
-            if fits["point"].all() and fits["comma"].all():
-                problem = "has two readings: set dataset.decimal=comma or dataset.decimal=point"
-                table.refuse(text.str.contains(",", regex=False), column, problem)
-            elif fits["comma"].all():
-                table.spelling["decimal"] = decimal
-        table.refuse(~fits[decimal], column, f"is not a finite number: {remedy}")
-        text = text.str.replace("[,' ]" if decimal == "point" else "[.' ]", "", regex=True)
-        text = text.str.replace(",", ".").mask(absent, "nan")
-        found = text.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
-    table.refuse(~absent & ~(np.abs(found) < 1e38), column, f"is not a finite number: {remedy}")
+        text = table.text(column)
+        found = loose_numbers(text, decimal or _proved_decimal(table, column, text))
+    is_bad = ~(np.abs(found) < _LARGEST)
+    if gaps and is_bad.any():
+        is_bad &= ~missing(table.text(column)).to_numpy(bool)
+    table.refuse(is_bad, column, f"is not a finite number: {remedy}")
     return found
 
 
+def _proved_decimal(table: Table, column: int, text: pd.Series) -> str | None:
+    """The decimal mark of a column that holds commas, which may also mark thousands."""
+    has_comma = text.str.contains(",", regex=False).to_numpy(bool)
+    if not has_comma.any():
+        return None
+    fitting = [mark for mark, form in _SPELLINGS.items() if all_match(filled(text), form)]
+    if len(fitting) == 2:
+        table.ask(
+            f"{table.place(int(has_comma.argmax()), column)} has two readings",
+            [
+                Reading("the comma marks thousands", {"decimal": "point"}),
+                Reading("the comma marks decimals", {"decimal": "comma"}),
+            ],
+        )
+    if fitting == ["comma"]:
+        table.spelling["decimal"] = "comma"
+    return _likelier_decimal(text)
+
+
 def times(
-    table: Table, column: int, decimal: str | None, dayfirst: bool | None, gaps: bool = False
+    table: Table,
+    column: int,
+    decimal: str | None,
+    dayfirst: bool | None,
+    gaps: bool = False,
+    remedy: str = "write it as 2024-03-31",
 ) -> np.ndarray:
     """A column of numbers as they are, or of dates as seconds since 1970 in UTC."""
-    values, text = table.frame[column], table.text(column)
-    if (
-        not gaps and text.str.fullmatch(r"-?\d{1,18}|[1-8]\d{18}").all()
-    ):  # Floats would round these.
-        return text.astype("int64[pyarrow]").to_numpy(dtype=np.int64)
-    absent = missing(text) & gaps
-    if values.dtype.kind != "M":
-        if values.dtype.kind in "iuf" or number_like(text[~absent]).mean() > 0.5:
-            return numbers(table, column, decimal, gaps)
-        values = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-        if (values.isna() & ~absent).any():
-            values = _dates(table, column, text, dayfirst)
-    table.refuse(
-        values.isna() & ~absent, column, "is not a date or a number: write it as 2024-03-31"
-    )
-    return (pd.to_datetime(values, utc=True) - _EPOCH).dt.total_seconds().to_numpy()
+    cells = table.frame[column]
+    if cells.dtype.kind == "M":
+        found = _seconds(pa.array(cells))
+    elif holds_numbers(table, column):
+        text = table.text(column)
+        if not gaps and all_match(text, _INT64):  # Floats would round nanoseconds.
+            return np.asarray(pa.array(text).cast(pa.int64()))
+        return numbers(table, column, decimal, gaps, remedy)
+    else:
+        codes, distinct = table.coded(column)
+        found = dates(_with_month_first(table, column, pd.Series(distinct), dayfirst))[codes]
+    is_bad = np.isnan(found)
+    if gaps:
+        is_bad &= ~missing(table.text(column)).to_numpy(bool)
+    table.refuse(is_bad, column, f"is not a date or a number: {remedy}")
+    return found
 
 
-def _dates(table: Table, column: int, text: pd.Series, dayfirst: bool | None) -> pd.Series:
-    short = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b"
-    parts = text.str.extract(short)
-    first, second = (parts[i].astype("Float64").fillna(0) for i in (0, 2))
-    if dayfirst is None:
-        dayfirst = bool((first > 12).any() or (parts[1] == ".").any())
-        if not dayfirst and not (second > 12).any():
-            problem = "has two readings: set dataset.dayfirst=true or dataset.dayfirst=false"
-            table.refuse(first != second, column, problem)
-    if first.any():
-        table.spelling["dayfirst"] = dayfirst
-    order = "day" if dayfirst else "month"
-    table.refuse(
-        (second if dayfirst else first) > 12,
-        column,
-        f"is no date with the {order} first: correct it",
-    )
-    text = text.str.replace(short, r"\3/\1/\4" if dayfirst else r"\1/\3/\4", regex=True)
+def dates(text: pd.Series) -> np.ndarray:
+    """Seconds since 1970, or NaN. A date without an offset is in UTC, and its month comes first."""
+    cells = pa.array(text.str.replace(r"^(\d{4})[/.](\d\d)[/.]", r"\1-\2-", regex=True))
+    for zone in (None, "UTC"):  # pyarrow is fast, and reads columns that are all ISO 8601.
+        with suppress(pa.ArrowInvalid):
+            return _seconds(cells.cast(pa.timestamp("us", zone)))
     # Without a day, a month and a year the parser would make up the rest.
-    text = text.where(text.str.count(r"\d+|[A-Za-z]{3,}") >= 3, "")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
+    is_whole = text.str.count(r"\d+|[A-Za-z]{3,}") >= 3
+    return np.array([_any_date(cell) for cell in text.where(is_whole, "")], dtype=float)
+
+
+def _seconds(moments: pa.Array) -> np.ndarray:
+    microseconds = moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+    return np.asarray(microseconds, dtype=float) / 1e6
+
+
+def _any_date(text: str) -> float:
+    try:
+        moment = dateutil.parser.parse(text, tzinfos=_stated_offset)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, ArithmeticError):
+        return np.nan
+
+
+def _stated_offset(zone: str | None, offset: int | None) -> int | None:
+    if zone and offset is None:
+        raise ValueError("A name such as CST stands for several zones.")
+    return offset
+
+
+def _with_month_first(
+    table: Table, column: int, distinct: pd.Series, dayfirst: bool | None
+) -> pd.Series:
+    """A column's `distinct` cells, with dates like 31/01/2024 turned to 01/31/2024."""
+    if not distinct.str.match(_YEAR_LAST).any():
+        return distinct
+    codes = table.coded(column).codes
+    parts = distinct.str.extract(_YEAR_LAST)
+    first = parts[0].fillna("0").to_numpy(dtype=int)
+    second = parts[2].fillna("0").to_numpy(dtype=int)
+    if dayfirst is None:
+        dayfirst = bool((first > _MONTHS).any() or (parts[1] == ".").any())
+        if not dayfirst and (second <= _MONTHS).all() and (first != second).any():
+            table.ask(
+                f"{table.place(int((first != second)[codes].argmax()), column)} has two readings",
+                [
+                    Reading("the day comes first", {"dayfirst": True}),
+                    Reading("the month comes first", {"dayfirst": False}),
+                ],
+            )
+    table.spelling["dayfirst"] = dayfirst
+    months = second if dayfirst else first
+    problem = f"is no date with the {'day' if dayfirst else 'month'} first: correct it"
+    table.refuse((months > _MONTHS)[codes], column, problem)
+    return distinct.str.replace(_YEAR_LAST, r"\3/\1/\4" if dayfirst else r"\1/\3/\4", regex=True)

@@ -132,7 +132,7 @@ def test_it_says_what_it_merged():
         (CLEAN + "x,,1\n", {}, "line 7: target is empty"),
         (CLEAN + "x,y,inf\n", {}, "line 7: weight 'inf' is not a finite"),
         (CLEAN + "x,y,1e999\n", {}, "line 7: weight '1e999' is not a finite"),
-        (CLEAN + "x,y,-1\n", {}, "line 7: weight '-1' is not between"),
+        (CLEAN + "x,y,-1\n", {}, "line 7: weight '-1' is not a positive"),
         (CLEAN + CLEAN, {}, "line 7: source 'source' repeats the header"),
         (CLEAN + 'x,"y\nz,w",1\n', {}, "line 7: target"),
         (CLEAN, {"source": "src"}, "no column 'src'"),
@@ -237,7 +237,6 @@ def test_feature_rows_and_arrays():
     ("features", "message"),
     [
         (TABLE + "2,a,x,more\n", "line 6: name 'a' has a second row"),
-        (TABLE.replace(",d,", ",e,"), "no row for node 'd'"),
         (TABLE.replace("8,", "inf,"), "line 5: size 'inf' is not a finite"),
         ("node,feature,value\na,f,1\na,f,2\n", "line 3: node 'a' has a second value"),
         ("id,size\np,1\nq,2\n", "names a node"),
@@ -273,8 +272,7 @@ def test_grouped_frames_padded_names_and_byte_orders():
     np.save("edges.npy", np.array([[1, 2], [2, 3], [3, 1]], ">i4"))
     assert set(links(load("edges.parquet"))) == set(links(load("edges.npy"))) == TRIANGLE
     np.save("edges.npy", 1 - np.eye(3))
-    with pytest.raises(LPBenchError, match="adjacency"):
-        load("edges.npy")
+    assert load("edges.npy").graph.num_edges == 3
 
 
 def test_numbered_names_are_not_comments():

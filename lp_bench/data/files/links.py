@@ -1,0 +1,198 @@
+"""From a table of links to the links themselves: their ends by name, weights and times."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lp_bench.data.files import values, words
+from lp_bench.data.files.formats.listing import Listing
+from lp_bench.data.files.naming import Coded, are_whole_numbers, shared, without_decimals
+from lp_bench.data.files.roles import amounts, labels, sides
+from lp_bench.data.files.roles.ends import end_columns
+from lp_bench.data.files.roles.filters import filtered, parse_filters
+from lp_bench.data.files.settings import Settings, is_off
+from lp_bench.data.files.tables import Table, counted, listed
+
+_SMALLEST_WEIGHT = 1e-30
+_LARGEST_WEIGHT = 1e30
+#: A temporal split needs a time for training, one for validation and one for the test.
+_FEWEST_TIMES = 3
+_INSPECTED_COLUMNS = 50
+
+
+@dataclass
+class Links:
+    """Row i links `sources` to `targets`, with [R] `weights` and [R] `times` if there are any."""
+
+    label: str
+    sources: Coded
+    targets: Coded
+    weights: np.ndarray | None
+    times: np.ndarray | None
+    bipartite: bool
+    #: The position of the column with each role, and the header and width of the table.
+    roles: dict[str, int]
+    header: list[str] | None
+    width: int
+    #: As in `Listing`.
+    nodes: tuple[pd.Index, pd.Index] | None
+    attributes: Table | None
+    notes: list[str]
+
+    def title(self, role: str) -> str:
+        return self.header[self.roles[role]] if self.header and role in self.roles else ""
+
+
+def read_links(listing: Listing, settings: Settings) -> Links:
+    whole = listing.table
+    roles = _stated_roles(whole, settings)
+    ends = listing.ends
+    if ends is None or settings.source is not None or settings.target is not None:
+        ends = end_columns(whole, settings.source, settings.target, taken=roles.values())
+    roles = {"source": ends[0], "target": ends[1]} | roles
+
+    filters = parse_filters(settings)
+    table = filtered(whole, filters, settings)
+    _add_plain_roles(table, roles, settings, {whole.column("", each.column) for each in filters})
+    for end in ends:
+        labels.ask_about_gaps(table, end, settings)
+    sources, targets = named_ends(table, ends)
+    weights = read_weights(table, roles["weight"], settings) if "weight" in roles else None
+    notes: list[str] = []
+    times = _read_times(table, roles, settings, notes) if "time" in roles else None
+    bipartite = _is_bipartite(
+        listing, table, roles, (sources.names, targets.names), settings, notes
+    )
+
+    summary = [f"{whole.label}: {'; '.join([*whole.notes, counted(len(whole), 'row')])}"]
+    summary += _described_columns(table, roles)
+    if filters:
+        summary.append(f"{listed(filters)} kept {len(table):,} of {counted(len(whole), 'row')}")
+    if listing.directed and not bipartite:
+        notes.append("the input declares a direction for its links, which is dropped")
+    return Links(
+        label=table.label,
+        sources=sources,
+        targets=targets,
+        weights=weights,
+        times=times,
+        bipartite=bipartite,
+        roles=roles,
+        header=table.header,
+        width=table.width,
+        nodes=listing.nodes,
+        attributes=listing.attributes,
+        notes=summary + notes,
+    )
+
+
+def _stated_roles(table: Table, settings: Settings) -> dict[str, int]:
+    stated = {"weight": settings.weight, "time": settings.time}
+    return {
+        role: table.column(f"dataset.{role}", column)
+        for role, column in stated.items()
+        if column is not None and not is_off(column)
+    }
+
+
+def _free_columns(table: Table, roles: dict[str, int]) -> list[int]:
+    free = [column for column in range(table.width) if column not in roles.values()]
+    return [column for column in free if column < _INSPECTED_COLUMNS or table.title(column)]
+
+
+def _add_plain_roles(
+    table: Table, roles: dict[str, int], settings: Settings, filtered_columns: set[int]
+) -> None:
+    """Add the time and the weight where the table has them, once it is clear which rows are links."""
+    named_weight = table.named(words.WEIGHT) if settings.weight is None else None
+    if settings.time is None:
+        time = amounts.time_column(table, _free_columns(table, roles)[:_INSPECTED_COLUMNS])
+        if time is not None:
+            roles["time"] = time
+    may_be_labels = [column for column in _free_columns(table, roles) if column != named_weight]
+    labels.ask_about_labels(table, may_be_labels[:_INSPECTED_COLUMNS], settings, filtered_columns)
+    if settings.weight is None:
+        free = _free_columns(table, roles)
+        if not table.header:
+            labelling = labels.label_columns(table, free)
+            free = [column for column in free if column not in labelling]
+        weight = amounts.weight_column(table, free)
+        if weight is not None:
+            roles["weight"] = weight
+
+
+def named_ends(table: Table, ends: tuple[int, int]) -> tuple[Coded, Coded]:
+    """A column that once had gaps is saved as 1.0, 2.0, ... and still names the nodes 1, 2, ..."""
+    sources = table.nodes(ends[0])
+    targets = table.nodes(ends[1])
+    plain_sources = without_decimals(sources.names)
+    plain_targets = without_decimals(targets.names)
+    if not (are_whole_numbers(plain_sources) and are_whole_numbers(plain_targets)):
+        if not shared(sources.names, targets.names).empty:
+            return sources, targets
+    return sources.renamed(plain_sources), targets.renamed(plain_targets)
+
+
+def read_weights(table: Table, column: int, settings: Settings) -> np.ndarray:
+    remedy = "correct it, or set dataset.weight=false"
+    weights = values.numbers(table, column, settings.decimal, remedy=remedy)
+    if (weights <= 0).any():
+        labels.ask_about_weights(table, column, weights <= 0, settings)
+    is_extreme = (weights < _SMALLEST_WEIGHT) | (weights > _LARGEST_WEIGHT)
+    table.refuse(is_extreme, column, f"is not between 1e-30 and 1e30: {remedy}")
+    return weights
+
+
+def _read_times(
+    table: Table, roles: dict[str, int], settings: Settings, notes: list[str]
+) -> np.ndarray | None:
+    """A time that the user did not ask for is dropped if it is too coarse to split by."""
+    column = roles["time"]
+    remedy = "correct it, or set dataset.time=false"
+    if settings.time is None and table.sample(column).nunique() < _FEWEST_TIMES:
+        if len(table.distinct(column)) < _FEWEST_TIMES:
+            notes.append(f"{table.name(column)} has too few different times to split by")
+            del roles["time"]
+            return None
+    times = values.times(table, column, settings.decimal, settings.dayfirst, remedy=remedy)
+    if settings.time is None:
+        notes.append(
+            f"{table.name(column)} is read as each link's time (else set dataset.time=false)"
+        )
+    return times
+
+
+def _is_bipartite(
+    listing: Listing,
+    table: Table,
+    roles: dict[str, int],
+    names: tuple[pd.Index, pd.Index],
+    settings: Settings,
+    notes: list[str],
+) -> bool:
+    if settings.bipartite is not None:
+        return settings.bipartite
+    bipartite = listing.bipartite
+    if bipartite is None:
+        ends = (roles["source"], roles["target"])
+        # A rating beside a time marks users and items, even where the user named the rating.
+        is_evidence = settings.weight is None or "time" in roles
+        unnamed = [column for column in _free_columns(table, roles) if not table.header]
+        rating = roles.get("weight", next(iter(unnamed), None)) if is_evidence else None
+        bipartite = sides.is_bipartite(table, ends, names, rating)
+        if not bipartite and not table.header and sides.are_numbered_apart(*names):
+            notes.append(
+                "a number means one node in both columns (else set dataset.bipartite=true)"
+            )
+    if bipartite:
+        notes.append("sources and targets are two kinds of node (else set dataset.bipartite=false)")
+    return bipartite
+
+
+def _described_columns(table: Table, roles: dict[str, int]) -> list[str]:
+    described = [f"{role} = {table.name(column)}" for role, column in roles.items()]
+    unused = _free_columns(table, roles)
+    if unused:
+        described.append(f"unused: {listed([table.name(column) for column in unused])}")
+    return ["; ".join(described), *labels.merged_kinds(table, unused[:_INSPECTED_COLUMNS])]

@@ -1,0 +1,104 @@
+"""The columns that hold a link's time and its weight."""
+
+import numpy as np
+
+from lp_bench.data.files import values, words
+from lp_bench.data.files.questions import Reading
+from lp_bench.data.files.tables import Table
+
+#: Seconds since 1970, from 1990 to 2040. Milliseconds and finer units are recognised too.
+_UNIX_TIMES = (6.3e8, 2.2e9)
+_YEARS = (1800, 2100)
+_COMPACT_DATES = (18000101, 21001231)
+_TIME_ENDINGS = ("date", "timestamp", "datetime", "ts", "at", "year")
+_MOST_OFFERED = 4
+
+
+def sampled_numbers(table: Table, column: int) -> np.ndarray:
+    found = values.loose_numbers(table.sample(column))
+    return found[np.isfinite(found)]
+
+
+def has_fractions(table: Table, column: int) -> bool:
+    return values.holds_numbers(table, column) and bool((sampled_numbers(table, column) % 1).any())
+
+
+def _lies_within(numbers: np.ndarray, bounds: tuple[float, float]) -> bool:
+    """Whether nearly all do. A stray value must not turn a column of times into something else."""
+    return len(numbers) > 0 and ((bounds[0] <= numbers) & (numbers <= bounds[1])).mean() > 0.9
+
+
+def holds_unix_times(table: Table, column: int) -> bool:
+    numbers = sampled_numbers(table, column)
+    is_numeric = values.holds_numbers(table, column)
+    return is_numeric and any(_lies_within(numbers / 1000**i, _UNIX_TIMES) for i in range(4))
+
+
+def is_dated(table: Table, column: int) -> bool:
+    """Whether a column holds dates, or numbers under a title that says that they are times."""
+    if values.holds_dates(table, column):
+        return True
+    title = table.title(column)
+    last_word = "".join(words.parts(title)[-1:])
+    says_time = words.stem(title) in words.TIME or last_word in _TIME_ENDINGS
+    return says_time and values.holds_numbers(table, column)
+
+
+def _is_plainly_time(table: Table, column: int) -> bool:
+    """Besides, a column of Unix times is one unless its title says that it holds ids or amounts."""
+    if is_dated(table, column):
+        return True
+    says_otherwise = set(words.parts(table.title(column))) & (words.IDENTIFIER | words.AMOUNT)
+    return not says_otherwise and holds_unix_times(table, column)
+
+
+def _may_be_time(table: Table, column: int) -> bool:
+    """Years, dates like 20240131, and whole numbers that never fall from one row to the next."""
+    numbers = sampled_numbers(table, column)
+    if (numbers % 1).any() or len(np.unique(numbers)) < 3:
+        return False
+    never_fall = len(numbers) >= 20 and (np.diff(numbers) >= 0).all()
+    return never_fall or _lies_within(numbers, _YEARS) or _lies_within(numbers, _COMPACT_DATES)
+
+
+def time_column(table: Table, free: list[int]) -> int | None:
+    """The one column among `free` that is plainly a time."""
+    found = [column for column in free if _is_plainly_time(table, column)]
+    if len(found) > 1:
+        found = [column for column in found if table.sample(column).nunique() > 1] or found[:1]
+    if len(found) > 1:
+        doubt = f"{table.label} has several columns of times"
+    elif found or table.header:
+        return found[0] if found else None
+    else:
+        found = [column for column in free if _may_be_time(table, column)]
+        if not found:
+            return None
+        doubt = f"In {table.label}, {table.name(found[0])} may be a time"
+    readings = [
+        Reading(f"{table.name(column)} is when a link formed", {"time": table.key(column)})
+        for column in found[:_MOST_OFFERED]
+    ]
+    table.ask(doubt, [*readings, Reading("the links have no time", {"time": False})])
+
+
+def weight_column(table: Table, free: list[int]) -> int | None:
+    """The column called weight. Without a header, the one column of numbers that is left."""
+    if table.header:
+        named = table.named(words.WEIGHT)
+        return named if named in free and len(values.filled(table.sample(named))) else None
+    found = [
+        column
+        for column in free
+        if values.holds_numbers(table, column)
+        and not holds_unix_times(table, column)
+        and (sampled_numbers(table, column) > 0).any()
+    ]
+    if len(found) > 1:
+        readings = [
+            Reading(f"{table.name(column)} is a link's weight", {"weight": table.key(column)})
+            for column in found[:_MOST_OFFERED]
+        ]
+        readings.append(Reading("the links have no weight", {"weight": False}))
+        table.ask(f"{table.label} has several columns of numbers and no header", readings)
+    return found[0] if found else None
