@@ -65,9 +65,9 @@ class Names:
         clues = Clues(header, "header", nodes=self.all)
         table = read_table(source, clues, prefix="", spaces=False, **reading)
         first = str(table.frame.iloc[0, 0])
-        if table.width == 1 and " " in first and not self._is_node(first):
-            if all(map(self._is_node, first.split()[:2])):
-                return read_table(source, clues, prefix="", spaces=True, **reading)
+        may_be_two = table.width == 1 and " " in first and not self._is_node(first)
+        if may_be_two and all(map(self._is_node, first.split()[:2])):
+            return read_table(source, clues, prefix="", spaces=True, **reading)
         return table
 
     def _is_node(self, name: str) -> bool:

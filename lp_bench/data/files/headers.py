@@ -36,10 +36,7 @@ def with_header(table: Table, clues: Clues) -> Table:
     """The rows of data under their header, if they have one. Any row that does not fit is refused."""
     require(len(table), f"{table.label} has no rows.")
     place = None if clues.stated is False else _header_place(table, clues)
-    if place is None:
-        table = replace(table, header=_commented_header(table, clues))
-    else:
-        table = _below(table, place)
+    table = _under_comment(table, clues) if place is None else _below(table, place)
     table.notes.append(f"header {listed(table.header, 12)}" if table.header else "no header")
     refuse_misfits(table)
     return _without_totals(_without_empty_last_columns(table))
@@ -163,13 +160,13 @@ def _numeric_columns(table: Table, place: int) -> list[bool]:
     return [len(below) > 1 and values.number_like(cells).all() for _, cells in below.items()]
 
 
-def _commented_header(table: Table, clues: Clues) -> list[str] | None:
+def _under_comment(table: Table, clues: Clues) -> Table:
     """SNAP and NumPy write the header as the last comment, as in `# FromNodeId ToNodeId`."""
     if clues.stated is False or not table.comments:
-        return None
+        return table
     titles = re.split(r"[\s,;|]+", table.comments[-1].strip("#% \t"))
     is_header = len(titles) == table.width and sum(map(may_be_header_word, titles[:2])) == 2
-    return titles if is_header else None
+    return replace(table, header=titles) if is_header else table
 
 
 def _without_empty_last_columns(table: Table) -> Table:

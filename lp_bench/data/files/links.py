@@ -128,9 +128,11 @@ def named_ends(table: Table, ends: tuple[int, int]) -> tuple[Coded, Coded]:
     targets = table.nodes(ends[1])
     plain_sources = without_decimals(sources.names)
     plain_targets = without_decimals(targets.names)
-    if not (are_whole_numbers(plain_sources) and are_whole_numbers(plain_targets)):
-        if not shared(sources.names, targets.names).empty:
-            return sources, targets
+    if plain_sources is sources.names and plain_targets is targets.names:
+        return sources, targets
+    are_numbers = are_whole_numbers(plain_sources) and are_whole_numbers(plain_targets)
+    if not are_numbers and len(shared(sources.names, targets.names)):
+        return sources, targets  # Beside a node like 1.5, the name 1.0 is meant as it stands.
     return sources.renamed(plain_sources), targets.renamed(plain_targets)
 
 
@@ -150,11 +152,11 @@ def _read_times(
     """A time that the user did not ask for is dropped if it is too coarse to split by."""
     column = roles["time"]
     remedy = "correct it, or set dataset.time=false"
-    if settings.time is None and table.sample(column).nunique() < _FEWEST_TIMES:
-        if len(table.distinct(column)) < _FEWEST_TIMES:
-            notes.append(f"{table.name(column)} has too few different times to split by")
-            del roles["time"]
-            return None
+    may_be_coarse = settings.time is None and table.sample(column).nunique() < _FEWEST_TIMES
+    if may_be_coarse and len(table.distinct(column)) < _FEWEST_TIMES:
+        notes.append(f"{table.name(column)} has too few different times to split by")
+        del roles["time"]
+        return None
     times = values.times(table, column, settings.decimal, settings.dayfirst, remedy=remedy)
     if settings.time is None:
         notes.append(

@@ -60,8 +60,10 @@ def match_features(
     """`features`, or else the input's own node attributes, if any of those can serve."""
     known = sides[0].append(sides[1:]).unique()
     end_titles = [links.title(side) for side in SIDES]
-    source = _attributes(links, settings) if features is None else None
-    if features is not None:
+    source: FeatureSource | None
+    if features is None:
+        source = _attributes(links, settings)
+    else:
         source = read_features(features, known, end_titles, settings)
     if source is None:
         return None

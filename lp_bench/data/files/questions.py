@@ -18,7 +18,7 @@ class Reading(NamedTuple):
     settings: dict[str, Any]
 
 
-class Question(LPBenchError):  # noqa: N818
+class Question(LPBenchError):
     """`prefix` goes before each setting's name, and `rows` is the size of the table in doubt."""
 
     def __init__(self, doubt: str, readings: list[Reading], prefix: str, rows: int) -> None:

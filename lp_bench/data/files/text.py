@@ -206,8 +206,8 @@ def _is_comment(frame: pd.DataFrame, separator: str) -> np.ndarray:
     marked = frame[0][is_comment]
     found = marked.str.fullmatch(r"[#%]+") & (separator == "space")
     # `#3 4` is a link that was commented out, unless nodes have such names.
-    if len(marked) and frame.shape[1] > 1 and 2 * len(marked) < len(frame):
-        if not frame[1].str.fullmatch(_COMMENTED_LINK).any():
-            found |= marked.str.fullmatch(_COMMENTED_LINK)
+    are_few = 0 < len(marked) < len(frame) / 2
+    if are_few and frame.shape[1] > 1 and not frame[1].str.fullmatch(_COMMENTED_LINK).any():
+        found |= marked.str.fullmatch(_COMMENTED_LINK)
     is_comment[is_comment] = found.to_numpy(bool)
     return is_comment

@@ -103,17 +103,21 @@ def _is_sparse(entries: np.ndarray) -> bool:
 
 def from_frame(label: str, frame: pd.DataFrame, settings: Settings) -> Listing:
     """A matrix whose index names its rows, or a frame of links."""
-    is_matrix = settings.format == "matrix"
-    if _may_be_matrix(settings) and frame.shape[1] > 2 and frame.index.is_unique:
-        if all(dtype.kind in "biuf" for dtype in frame.dtypes):
-            is_square = len(frame) == frame.shape[1] and set(frame.index) == set(frame.columns)
-            entries = frame.iloc[:, : _LIST_WIDTH + 1].to_numpy(dtype=float, na_value=np.nan)
-            is_matrix = (is_square and len(frame) > _LIST_WIDTH) or _is_sparse(entries)
-    if not is_matrix:
+    if not _is_matrix_frame(frame, settings):
         return Listing(frames.from_frame(label, frame))
     table = frames.from_frame(label, frame, with_index=True)
     titles = pd.Index(frame.columns.astype(str), dtype=TEXT)
     return _from_labelled(table, range(table.width - 1), table.width - 1, titles, settings)
+
+
+def _is_matrix_frame(frame: pd.DataFrame, settings: Settings) -> bool:
+    if not _may_be_matrix(settings) or frame.shape[1] <= _LIST_WIDTH:
+        return settings.format == "matrix"
+    if not all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        return False
+    if len(frame) == frame.shape[1] and set(frame.index) == set(frame.columns):
+        return True
+    return _is_sparse(frame.iloc[:, : _LIST_WIDTH + 1].to_numpy(dtype=float, na_value=np.nan))
 
 
 def _may_be_matrix(settings: Settings) -> bool:

@@ -58,7 +58,9 @@ def _may_be_time(table: Table, column: int) -> bool:
     if (numbers % 1).any() or len(np.unique(numbers)) < 3:
         return False
     never_fall = len(numbers) >= 20 and (np.diff(numbers) >= 0).all()
-    return never_fall or _lies_within(numbers, _YEARS) or _lies_within(numbers, _COMPACT_DATES)
+    return (
+        bool(never_fall) or _lies_within(numbers, _YEARS) or _lies_within(numbers, _COMPACT_DATES)
+    )
 
 
 def time_column(table: Table, free: list[int]) -> int | None:

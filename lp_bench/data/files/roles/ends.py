@@ -77,9 +77,8 @@ def _named_ends(table: Table, free: list[int]) -> Ends | None:
     for source_words, target_words in candidates:
         source = table.named(source_words)
         target = table.named(target_words)
-        if source in free and target in free:
-            if table.width == 2 or not values.holds_dates(table, source):
-                return source, target
+        if source in free and target in free and not values.holds_dates(table, source):
+            return source, target
     return None
 
 

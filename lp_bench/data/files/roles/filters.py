@@ -86,9 +86,9 @@ def _passes(table: Table, column: int, each: Filter, settings: Settings) -> np.n
     is_ordering = compare not in (operator.eq, operator.ne)
     value = pd.Series([each.value], dtype=TEXT)
     number = values.loose_numbers(value, "point")[0]
-    if np.isfinite(number) and values.holds_numbers(table, column):
-        if is_ordering or abs(number) < _EXACT_FLOATS:
-            return compare(values.numbers(table, column, settings.decimal, gaps=True), number)
+    is_long_id = not is_ordering and abs(number) >= _EXACT_FLOATS
+    if np.isfinite(number) and not is_long_id and values.holds_numbers(table, column):
+        return compare(values.numbers(table, column, settings.decimal, gaps=True), number)
     if re.match(r"\d{4}-\d\d-\d\d", each.value) and np.isfinite(moment := values.dates(value)[0]):
         times = values.times(table, column, settings.decimal, settings.dayfirst, gaps=True)
         return compare(times, moment)
