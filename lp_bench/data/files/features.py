@@ -85,7 +85,7 @@ def _node_column(table: Table, known: pd.Index, end_titles: Collection[str]) -> 
     most = max(named_nodes.values())
     require(most, f"No column of {table.label} names a node of the edge list: check the file.")
     like_an_end = table.named({words.stem(title) for title in end_titles if title})
-    if like_an_end in named_nodes and named_nodes[like_an_end] and _is_key(table, like_an_end):
+    if like_an_end is not None and named_nodes.get(like_an_end) and _is_key(table, like_an_end):
         return like_an_end
     best = [column for column, count in named_nodes.items() if count == most]
     if not table.header or all(table.text(column).equals(table.text(best[0])) for column in best):
