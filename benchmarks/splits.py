@@ -10,13 +10,13 @@ import numpy as np
 
 from lp_bench.data.splits import Split
 from lp_bench.graph import Csr
-from lp_bench.runs.building import build_dataset, build_split
+from lp_bench.runs.building import build_split, load_dataset
 from lp_bench.runs.settings.config import job_and_folder
 
 
 def split_of(*overrides: str) -> Split:
     job, _ = job_and_folder(overrides, [str(Path(__file__).parent / "conf")])
-    return build_split(job, build_dataset(job), job.config["seed"])
+    return build_split(job, load_dataset(job), job.config["seed"])
 
 
 def main(path: str, overrides: list[str]) -> None:

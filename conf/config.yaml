@@ -3,6 +3,7 @@ defaults:
   - split: random
   - model: sgcn
   - dataset: pubmed
+  - negatives: uniform
   - logger: csv
   # Settings for one model on one benchmark, if a file has them. `tuned=none` ignores it.
   - optional tuned: ${model}/${dataset}
@@ -11,9 +12,11 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
+# The first seed. Each seed has its own split, which never depends on the model.
 seed: 0
+# How many seeds to run.
 runs: 1
-# recall@K and ndcg@K rank all nodes.
+# Any of auc, ap, mrr and hits@K. recall@K, ndcg@K and precision@K rank all nodes.
 metrics: [auc, ap, mrr, hits@10, hits@20, hits@50, hits@100]
 # Whether slow models score every pair for those lists even on a large graph.
 exact_lists: false
@@ -29,6 +32,8 @@ save: []
 folds: null
 # The model's name in reports, to keep variants apart.
 label: null
+# A module of yours to import first, for the views that it registers.
+plugin: null
 # In a sweep: how many jobs share each GPU.
 jobs_per_gpu: 1
 
@@ -67,4 +72,4 @@ hydra:
     subdir: ""
   callbacks:
     summary:
-      _target_: lp_bench.runs.sweeps.sweep.SweepSummary
+      _target_: lp_bench.cli.sweep.SweepSummary

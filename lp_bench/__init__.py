@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import Any
 
-from lp_bench.errors import LPBenchError
-from lp_bench.startup import fast_imports
+from lp_bench.errors import LPBenchError, LPBenchWarning
+from lp_bench.host import host_preserved
 
-__version__ = "0.1.0"
-__all__ = ["LPBenchError", "load", "load_model", "train"]
-_HOMES = {
+__version__ = "0.2.0.dev0"
+__all__ = ["LPBenchError", "LPBenchWarning", "load", "load_model", "train"]
+_MODULES = {
     "load": "lp_bench.serving.predictor",
     "train": "lp_bench.runs.api",
     "load_model": "lp_bench.models.saving",
@@ -16,7 +16,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'lp_bench' has no attribute '{name}'")
-    with fast_imports():
-        return getattr(import_module(_HOMES[name]), name)
+    with host_preserved():
+        globals()[name] = getattr(import_module(_MODULES[name]), name)
+    return globals()[name]

@@ -11,7 +11,7 @@ from pathlib import Path
 from omegaconf import OmegaConf
 
 from lp_bench.runs.output.result import RESULT_FILE, Result
-from lp_bench.runs.settings.config import CONF
+from lp_bench.runs.settings.composing import CONF
 
 SETTINGS = ("layers", "lr", "hidden")
 FINALISTS = 3

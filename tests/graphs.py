@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from lp_bench.data.dataset import as_features
 from lp_bench.graph import Graph
 from lp_bench.runs.building import build
-from lp_bench.runs.settings.config import CONF, job_and_folder
+from lp_bench.runs.settings.composing import CONF
+from lp_bench.runs.settings.config import job_and_folder
 
 MODELS = sorted(path.stem for path in (CONF / "model").glob("*.yaml"))
 

@@ -5,5 +5,5 @@ entity: null
 group: null
 # online or offline. Unset: W&B's own setting, WANDB_MODE.
 mode: null
-# Upload the model with its graph, node names and features.
-artifact: true
+# Also upload the model with your graph, its node names and its features.
+artifact: false

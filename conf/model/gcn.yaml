@@ -2,6 +2,10 @@ _target_: lp_bench.models.GNN
 layer: gcn
 layers: 1
 hidden: 128
+# elu or relu, between the layers.
+activation: elu
+# Whether a Linear follows the last layer.
+linear: true
 decoder: dot
 dropout: 0.0
 input_dropout: 0.0

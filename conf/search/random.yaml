@@ -8,6 +8,5 @@ hydra:
   sweeper:
     direction: maximize
     n_trials: 30
-    n_jobs: 1
     sampler:
       seed: 0

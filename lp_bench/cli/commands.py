@@ -1,17 +1,15 @@
 """The subcommands. Each takes KEY=VALUE words, and imports its libraries only when it runs."""
 
-import inspect
 import re
 import sys
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from lp_bench.checks import choice
-from lp_bench.errors import LPBenchError, require
+from lp_bench.cli.process import tuned_imports, within_capacity
+from lp_bench.errors import require
 from lp_bench.runs.output.result import Result
-from lp_bench.startup import fast_imports
 
 _SHOWN_ROWS = 30
 
@@ -62,41 +60,41 @@ def predict(
         out is None or re.search(r"\.((csv|tsv)(\.gz)?|parquet)$", out, re.IGNORECASE),
         f"out={out} must be a file that ends in .csv, .tsv or .parquet.",
     )
+    if decimal is not None:
+        choice("decimal", decimal, ("point", "comma"))
     predictor = _open(run, plugin, device)
+    reading = _stated(header=header, encoding=encoding)
+    with within_capacity():
+        if new_nodes is not None:
+            spelling = _stated(decimal=decimal, dayfirst=dayfirst)
+            predictor = predictor.with_new_nodes(new_nodes, side, **reading, **spelling)
+        if pairs is None:
+            narrowing = _stated(candidates=candidates, exclude=exclude, side=side)
+            frame = predictor.top_k(nodes, k, exact=exact, explain=explain, **narrowing, **reading)
+        else:
+            frame = predictor.score_table(pairs, explain, **reading)
+    _deliver(frame, out)
+    for note in (*predictor.names.notes, "Scores rank pairs; they are not probabilities."):
+        print(note, file=sys.stderr)
+
+
+def _stated(**settings: Any) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _deliver(frame: Any, out: str | None) -> None:
+    """Save the table, or show its first rows."""
     from lp_bench.data.files.output import write_table
 
-    def stated(**settings: Any) -> dict[str, Any]:
-        return {key: value for key, value in settings.items() if value is not None}
-
-    reading = stated(header=header, encoding=encoding)
-    if new_nodes is not None:
-        spelling = stated(
-            decimal=decimal and choice("decimal", decimal, ("point", "comma")), dayfirst=dayfirst
-        )
-        predictor = predictor.with_new_nodes(new_nodes, side, **reading, **spelling)
-    if pairs is None:
-        narrowed = stated(candidates=candidates, exclude=exclude, side=side)
-        frame = predictor.top_k(nodes, k, exact=exact, explain=explain, **narrowed, **reading)
-    else:
-        frame = predictor.score_table(pairs, explain, **reading)
-    if out is None:
-        print(
-            frame.head(_SHOWN_ROWS).to_string(index=False)
-            if len(frame)
-            else "No link is left to offer."
-        )
-        if len(frame) > _SHOWN_ROWS:
-            print(f"... {len(frame):,} rows in all: add out=FILE to save them.")
-    else:
+    if out is not None:
         write_table(frame, Path(out).expanduser())
         print(f"Saved {len(frame):,} rows to {out}")
-    print(
-        *predictor.names.notes,
-        *predictor.notes,
-        "Scores rank pairs; they are not probabilities.",
-        sep="\n",
-        file=sys.stderr,
-    )
+    elif frame.empty:
+        print("No link is left to offer.")
+    else:
+        print(frame.head(_SHOWN_ROWS).to_string(index=False))
+        if len(frame) > _SHOWN_ROWS:
+            print(f"... {len(frame):,} rows in all: add out=FILE to save them.")
 
 
 def export(run: str, out: str, plugin: str | None = None) -> None:
@@ -107,9 +105,10 @@ def export(run: str, out: str, plugin: str | None = None) -> None:
     plugin=MODULE    the module that defines your own model class
     """
     predictor = _open(run, plugin)
-    from lp_bench.serving import export
+    from lp_bench.serving.export import write_export
 
-    print(f"Saved {', '.join(export.export(predictor, Path(out).expanduser()))} in {out}")
+    files = write_export(predictor, Path(out).expanduser())
+    print(f"Saved {', '.join(files)} in {out}")
 
 
 def evaluate(run: str, scores: str, name: str, out: str) -> None:
@@ -121,11 +120,11 @@ def evaluate(run: str, scores: str, name: str, out: str) -> None:
     out=DIR          where result.json goes
     """
     base = Result.read(run)
-    with fast_imports():
+    with tuned_imports():
         from lp_bench.runs.output.screen import Screen
         from lp_bench.serving.outside import evaluate_scores
 
-    Screen().end(evaluate_scores(base, scores, name, Path(out).expanduser().absolute()))
+    Screen().conclude(evaluate_scores(base, scores, name, Path(out).expanduser().absolute()))
 
 
 def report(runs: list | str, out: str | None = None, metrics: list | str | None = None) -> None:
@@ -139,9 +138,8 @@ def report(runs: list | str, out: str | None = None, metrics: list | str | None 
 
     folders = [runs] if isinstance(runs, str) else runs
     names = [metrics] if isinstance(metrics, str) else metrics
-    make_report(
-        [Path(f).expanduser() for f in folders], Path(out).expanduser() if out else None, names
-    )
+    target = None if out is None else Path(out).expanduser()
+    make_report([Path(folder).expanduser() for folder in folders], target, names)
 
 
 def dashboard(entity: str, project: str = "lp_bench", metric: str = "auc") -> None:
@@ -158,53 +156,14 @@ def dashboard(entity: str, project: str = "lp_bench", metric: str = "auc") -> No
 
 def _open(run: str, plugin: str | None, device: str = "cpu") -> Any:
     Result.read(run)  # Fails before the slow imports.
-    try:
-        if plugin:
-            import_module(plugin)
-    except ImportError as error:
-        raise LPBenchError(f"Cannot import plugin={plugin} ({error}): check PYTHONPATH.") from error
-    with fast_imports():
+    with tuned_imports():
+        from lp_bench.runs.building import import_plugin
         from lp_bench.serving.predictor import load
 
+    import_plugin(plugin)
     return load(run, device)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
-    c.__name__: c for c in (predict, export, evaluate, report, dashboard)
+    command.__name__: command for command in (predict, export, evaluate, report, dashboard)
 }
-
-
-def dispatch(name: str, words: list[str]) -> None:
-    command = COMMANDS[name]
-    if {"-h", "--help"} & set(words):
-        print(f"lp-bench {name} KEY=VALUE ...\n\n{inspect.getdoc(command)}")
-        return
-    parameters, settings = inspect.signature(command).parameters, {}
-    for word in words:
-        key, _, text = word.partition("=")
-        require(text, f"Cannot read '{word}': write KEY=VALUE. See {name} --help.")
-        settings[key] = _value(key, text, parameters[choice("setting", key, parameters)].annotation)
-    for key, parameter in parameters.items():
-        require(
-            key in settings or parameter.default is not parameter.empty, f"{name} needs {key}=..."
-        )
-    try:
-        command(**settings)
-    except LPBenchError as error:  # The file readers name training's settings, which have a prefix.
-        raise LPBenchError(
-            re.sub(r"dataset\.(?=encoding|decimal|dayfirst)", "", str(error))
-        ) from error
-
-
-def _value(key: str, text: str, annotation: Any) -> Any:
-    """Paths and names stay as typed."""
-    kinds = getattr(annotation, "__args__", (annotation,))
-    if bool in kinds:
-        return choice(f"value of {key}", text.lower(), ("true", "false")) == "true"
-    if int in kinds:
-        require(text.isdecimal(), f"{key}={text} is not possible: use a whole number.")
-        return int(text)
-    if list in kinds and text[0] + text[-1] == "[]":
-        items = re.findall(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+?))\s*(?:,|$)""", text[1:-1])
-        return ["".join(parts) for parts in items]
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text

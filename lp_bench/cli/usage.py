@@ -1,15 +1,16 @@
 """What --help prints. Hydra's own help takes a second, and lists every file in conf/tuned."""
 
-import argparse
 import re
 import textwrap
 
 from omegaconf import OmegaConf
 
+from lp_bench.cli.arguments import split_config_dirs
 from lp_bench.cli.commands import COMMANDS
-from lp_bench.runs.settings.config import compose, options, without_hydra
+from lp_bench.runs.settings.composing import composed, options, without_hydra
 
-_GROUPS = ("dataset", "split", "model", "logger", "experiment", "search")
+_GROUPS = ("dataset", "split", "model", "negatives", "logger", "experiment", "search")
+_ONE_VALUE = re.compile(r"[^-][^,(]*=[^,(]*")  # A setting without a list or a range.
 _TEXT = """\
 lp_bench trains and evaluates link predictors, and recommends new links.
 
@@ -30,14 +31,9 @@ Settings, changed with KEY=VALUE. Add a choice, as in model=llp --help, to see i
 
 def usage(words: list[str]) -> str:
     """The help for the choices among the command line's `words`. A sweep's lists do not count."""
-    parser = argparse.ArgumentParser(add_help=False)
-    parser.add_argument("--config-dir", "-cd", action="append", default=[])
-    flags, rest = parser.parse_known_args(words)
-    single = [word for word in rest if re.fullmatch(r"[^-][^,(]*=[^,(]*", word)]
-    config = compose(single, flags.config_dir)
-    choices = (f"{group}: {', '.join(options(group, flags.config_dir))}" for group in _GROUPS)
-    return _TEXT.format(
-        commands=", ".join(COMMANDS),
-        choices="\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in choices),
-        settings=OmegaConf.to_yaml(without_hydra(config)),
-    )
+    config_dirs, rest = split_config_dirs(words)
+    with composed([word for word in rest if _ONE_VALUE.fullmatch(word)], config_dirs) as config:
+        settings = OmegaConf.to_yaml(without_hydra(config))
+    lines = [f"{group}: {', '.join(options(group, config_dirs))}" for group in _GROUPS]
+    choices = "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
+    return _TEXT.format(commands=", ".join(COMMANDS), choices=choices, settings=settings)

@@ -1,63 +1,69 @@
 """The steps that every link predictor shares."""
 
+from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any, ClassVar
 
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lp_bench.checks import choice, count, number
 from lp_bench.errors import require
-from lp_bench.graph import Batch, Features, Graph, Pairs, PairSet, Shape, Stage
-from lp_bench.graph.graph import NORMS
-from lp_bench.graph.stage import BATCH_SIZE, Arrivals
+from lp_bench.graph import Features, Graph, Pairs, PairSet, Shape, Stage
+from lp_bench.graph.features import NORMS
 from lp_bench.metrics import Ranks, check_metric
-from lp_bench.nn.losses import label_loss
+from lp_bench.metrics.lists import is_list_metric
+from lp_bench.models.protocols import HasEmbeddings
+from lp_bench.sampling import Batch, EdgeSampler, Sampler, Training
+from lp_bench.storage.tensors import Tensors
 
 MAX_LAYERS = 64
 MAX_HIDDEN = 16_384
+Settings = dict[str, Any]
 
 
 def check_layers(layers: Any) -> int:
+    """Return the setting `layers` if it is within its limit."""
     return count("layers", layers, most=MAX_LAYERS)
 
 
 def check_hidden(hidden: Any) -> int:
+    """Return the setting `hidden` if it is within its limit."""
     return count("hidden", hidden, most=MAX_HIDDEN)
 
 
-class LinkPredictor(LightningModule):
+class LinkPredictor(LightningModule, ABC):
     """A model `encode`s a graph once, then `decode`s any pairs of it into scores.
 
-    A pair's score depends neither on its orientation nor on the other pairs.
+    A pair's score does not depend on the other pairs. A job calls `check_graph`, `prepare` and
+    `choose_settings`. If the model has weights to train, Lightning then feeds the batches of
+    `sampler` to `loss`, and `validation_score` selects the best epoch.
+
+    Args:
+        shape: The counts of nodes and features.
+        lr: Adam's learning rate.
+        normalize: How `inputs` scales each row of features: `l2`, `l1` or `none`.
+        batch_size: The most edges in a step. A step propagates over the whole graph, so few
+            steps are fastest.
+        patience: The epochs without a gain on validation after which training stops.
+        epochs: The most epochs, unless `trainer.max_epochs` is set.
+        monitor: The validation metric, unless the protocol prescribes one.
+        clip: The largest norm of a step's gradient.
     """
 
+    #: Every imported model class, by the name that a saved file has for it.
     subclasses: ClassVar[dict[str, type["LinkPredictor"]]] = {}
-
+    #: Whether node features, if there are any, affect the scores.
+    reads_features: ClassVar[bool] = True
     #: The most pairs that `decode` gets at once during evaluation.
     chunk_size = 2**16
-    #: Whether `encode` is the same in training and evaluation, so that one pass can serve both.
-    repeatable = False
-    #: Whether `embeddings` is supplied.
-    has_embeddings = False
-    #: Whether node features, if there are any, affect the scores.
-    reads_features = True
-    #: The new nodes to expect at test time. The runner sets it before `prepare`.
-    arrivals: Arrivals | None = None
-    #: The fewest batches that an epoch is cut into.
-    least_steps = 1
-    #: Whether `prepare` has run.
-    prepared = False
+    arrivals: Any = None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.subclasses[cls.saved_name()] = cls
-
-    @classmethod
-    def saved_name(cls) -> str:
-        own = cls.__module__.startswith("lp_bench.")
-        return cls.__name__ if own else f"{cls.__module__}.{cls.__name__}"
 
     def __init__(
         self,
@@ -65,7 +71,7 @@ class LinkPredictor(LightningModule):
         *,
         lr: float = 0.01,
         normalize: str = "l2",
-        batch_size: int = BATCH_SIZE,
+        batch_size: int = 2**24,
         patience: int = 100,
         epochs: int = 10_000,
         monitor: str = "auc",
@@ -80,28 +86,69 @@ class LinkPredictor(LightningModule):
         self.epochs = count("model.epochs", epochs)
         self.monitor = check_metric("model.monitor", monitor)
         self.clip = None if clip is None else number("model.clip", clip)
-        self._ahead: tuple[Graph, Any] | None = None
+        # The encoding that the last validation computed, by its graph, for the next step to reuse.
+        self._kept_encoding: dict[Graph, Any] = {}
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # Lightning sets the first over 50 times a step, and torch's checks would take 0.1 ms.
-        if name in ("_current_fx_name", "_ahead"):
+        # Lightning sets this name over 50 times a step, and torch's checks would take 0.1 ms.
+        if name == "_current_fx_name":
             self.__dict__[name] = value
         else:
             super().__setattr__(name, value)
 
+    # Scoring.
+
+    @abstractmethod
     def encode(self, graph: Graph) -> Any:
-        raise NotImplementedError
+        """Compute once whatever `decode` needs to know about the message graph."""
 
+    @abstractmethod
     def decode(self, encoding: Any, pairs: Pairs) -> Tensor:
-        raise NotImplementedError
-
-    def embeddings(self, graph: Graph) -> Tensor:
-        """[N, D] node vectors."""
-        raise NotImplementedError
+        """[P] scores. A higher score means that a link is more likely."""
 
     def against_all(self, encoding: Any, nodes: Tensor) -> Tensor | None:
         """[B] nodes -> [B, N] scores, if there is a faster way than decoding every pair."""
         return None
+
+    def approximations(self, graph: Graph) -> list[str]:
+        """A sentence on each way in which the scores on this graph are not exact."""
+        return []
+
+    def inputs(self, graph: Graph) -> Features:
+        """[N, F] normalised features, dense or sparse. Without features they are one-hot rows."""
+        return graph.inputs(self.normalize)
+
+    @torch.no_grad()
+    def score(self, graph: Graph, pairs: Tensor) -> Tensor:
+        """[2, P] pairs -> [P] scores, with `graph` as the message graph. Call `eval()` first."""
+        require(
+            not pairs.numel() or 0 <= pairs.min() <= pairs.max() < graph.num_nodes,
+            f"The pairs must hold node numbers from 0 to {graph.num_nodes - 1}.",
+        )
+        pair_set = PairSet(pairs.to(self.device), graph.space, distinct=False)
+        return self.score_set(self.encode(graph.to(self.device)), pair_set)
+
+    @torch.no_grad()
+    def score_set(self, encoding: Any, pair_set: PairSet) -> Tensor:
+        """[P] scores, decoded a chunk at a time."""
+        return pair_set.scores(partial(self.decode, encoding), self.chunk_size)
+
+    @torch.no_grad()
+    def score_stage(self, stage: Stage) -> Tensor:
+        """The scores of `stage.pairs`, on the stage's message graph."""
+        encoding = self.encode(stage.graph.to(self.device))
+        return self.score_set(encoding, stage.pair_set(self.device))
+
+    # What a job asks before it trains.
+
+    @classmethod
+    def training_bytes(cls, shape: Shape, settings: Settings) -> int:
+        """The least memory that training needs, so that a hopeless job is refused at once."""
+        return 0
+
+    @property
+    def has_embeddings(self) -> bool:
+        return isinstance(self, HasEmbeddings)
 
     @property
     def gives_logits(self) -> bool:
@@ -110,7 +157,13 @@ class LinkPredictor(LightningModule):
 
     @property
     def trainable(self) -> bool:
+        """Whether there are weights for the Trainer to fit."""
         return any(parameter.requires_grad for parameter in self.parameters())
+
+    @property
+    def is_local(self) -> bool:
+        """Whether scores stay the same when other nodes without edges leave the graph."""
+        return False
 
     def why_not_new_nodes(self) -> str | None:
         """The reason why nodes that training never saw cannot be scored, if there is one."""
@@ -121,53 +174,90 @@ class LinkPredictor(LightningModule):
     def check_graph(self, graph: Graph) -> None:
         """Refuse a training graph that this model cannot learn from."""
 
+    # Training.
+
     def prepare(self, graph: Graph) -> None:
         """Learn from the training graph whatever is not learned by the Trainer's steps."""
 
-    def inputs(self, graph: Graph) -> Features:
-        return graph.inputs(self.normalize)
+    def choose_settings(self, stage: Stage, monitor: str) -> None:
+        """Choose on the validation `stage` what was left unset. `saved_settings` keeps it."""
 
-    def training_pairs(self, batch: Batch) -> Pairs:
-        """The batch's edges, then as many fresh negatives."""
-        positives = batch.positives
-        negatives = batch.graph.non_edges.sample(positives.shape[1])
-        return Pairs(torch.cat([positives, negatives], dim=1), batch.graph.num_nodes)
-
-    def training_encoding(self, graph: Graph) -> Any:
-        ahead, self._ahead = self._ahead, None
-        return ahead[1] if ahead and ahead[0] is graph else self.encode(graph)
+    def sampler(self, training: Training) -> Sampler:
+        """The source of the batches that `loss` gets."""
+        return EdgeSampler(training, self.batch_size)
 
     def loss(self, batch: Batch) -> Tensor:
-        pairs = self.training_pairs(batch)
-        return label_loss(self.decode(self.training_encoding(batch.graph), pairs), len(pairs) // 2)
+        """Binary cross-entropy over the batch's positives and negatives."""
+        pairs = batch.pairs
+        logits = self.decode(self.training_encoding(batch.graph), pairs)
+        return binary_cross_entropy_with_logits(logits, batch.labels.to(logits.dtype))
 
-    @torch.no_grad()
-    def score(self, graph: Graph, pairs: Tensor) -> Tensor:
-        """[2, P] pairs -> [P] scores, with `graph` as the message graph. Call `eval()` first."""
-        require(
-            not pairs.numel() or 0 <= pairs.min() <= pairs.max() < graph.num_nodes,
-            f"The pairs must hold node numbers from 0 to {graph.num_nodes - 1}.",
-        )
-        pair_set = PairSet(pairs.to(self.device), graph.num_nodes, distinct=False)
-        return self.score_set(self.encode(graph.to(self.device)), pair_set)
+    @property
+    def encodes_alike_in_training(self) -> bool:
+        """Whether training mode changes nothing, so that validation's pass can serve a step."""
+        return False
 
-    @torch.no_grad()
-    def score_set(self, encoding: Any, pair_set: PairSet) -> Tensor:
-        return pair_set.scores(partial(self.decode, encoding), self.chunk_size)
+    def training_encoding(self, graph: Graph) -> Any:
+        """`encode(graph)`, taken over from the last validation where that is possible."""
+        if graph in self._kept_encoding:
+            return self._kept_encoding.pop(graph)
+        self._kept_encoding.clear()
+        return self.encode(graph)
 
-    def score_stage(self, stage: Stage, mid_training: bool = False) -> Tensor:
-        """Scores of `stage.pairs`. Between epochs, the encoding is kept for the next step."""
-        graph, keep = stage.graph.to(self.device), mid_training and self.repeatable
-        with torch.set_grad_enabled(keep):
-            encoding = self.encode(graph)
-        self._ahead = (graph, encoding) if keep else None
-        return self.score_set(encoding, stage.pair_set(self.device))
+    def validation_score(self, stage: Stage, monitor: str) -> float:
+        """The metric `monitor` on the validation stage, with the present weights."""
+        if is_list_metric(monitor):
+            from lp_bench.models.lists import evaluate_lists  # That module imports this one.
 
-    def training_step(self, batch: Batch, index: int) -> Tensor:
-        if not self.prepared:  # Under a Trainer of the user's own.
-            self.prepare(batch.graph)
-            self.prepared = True
+            return evaluate_lists(self, stage, stage.graph, [monitor]).values[monitor]
+        if self.training and self.encodes_alike_in_training:
+            graph = stage.graph.to(self.device)
+            with torch.enable_grad():
+                self._kept_encoding[graph] = self.encode(graph)
+            scores = self.score_set(self._kept_encoding[graph], stage.pair_set(self.device))
+        else:
+            scores = self.score_stage(stage)
+        return Ranks(*stage.separate(scores)).metric(monitor)
+
+    # Saving.
+
+    @classmethod
+    def saved_name(cls) -> str:
+        """Our classes go by their own names, so that they can move. Others add their module."""
+        if cls.__module__.startswith("lp_bench."):
+            return cls.__name__
+        return f"{cls.__module__}.{cls.__name__}"
+
+    def saved_settings(self) -> Settings:
+        """Constructor arguments that were settled in training, and that a saved file must fix."""
+        return {}
+
+    @classmethod
+    def upgrade(
+        cls, tensors: Tensors, settings: Settings, version: int
+    ) -> tuple[Tensors, Settings]:
+        """Turn the content of a model file of format `version` into that of the next format."""
+        return tensors, settings
+
+    # Lightning's hooks.
+
+    def configure_optimizers(self) -> Any:
+        return torch.optim.Adam(self.parameters(), lr=self.lr, fused=True)
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, loader: int) -> Any:
+        if isinstance(batch, Batch):
+            return batch.to(device)
+        return super().transfer_batch_to_device(batch, device, loader)
+
+    def training_step(self, batch: Any, index: int) -> Tensor:
         return self.loss(batch)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self.clip:
+            torch.nn.utils.clip_grad_norm_(self.parameters(), self.clip, foreach=True)
+
+    def on_fit_end(self) -> None:
+        self._kept_encoding.clear()
 
     def predict_step(self, stage: Stage, index: int) -> Tensor:
         return self.score_stage(stage)
@@ -179,18 +269,7 @@ class LinkPredictor(LightningModule):
         self._log_metrics("test", stage)
 
     def _log_metrics(self, prefix: str, stage: Stage) -> None:
-        values = Ranks(*stage.separate(self.score_stage(stage))).metrics(["auc", self.monitor])
+        """For a Trainer of the user's own. A job validates in its `Selection` callback."""
+        names = ["auc"] if is_list_metric(self.monitor) else ["auc", self.monitor]
+        values = Ranks(*stage.separate(self.score_stage(stage))).metrics(names)
         self.log_dict({f"{prefix}/{name}": value for name, value in values.items()}, batch_size=1)
-
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        if self.clip:
-            torch.nn.utils.clip_grad_norm_(self.parameters(), self.clip, foreach=True)
-
-    def on_fit_end(self) -> None:
-        self._ahead = None
-
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, loader: int) -> Any:
-        return batch.to(device) if isinstance(batch, Batch) else batch
-
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), lr=self.lr, fused=True)

@@ -1,23 +1,59 @@
 """The base of models that give each node a vector and score a pair from its two vectors."""
 
+from abc import abstractmethod
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lp_bench.checks import number
 from lp_bench.errors import require
-from lp_bench.graph import Batch, Features, Graph, Pairs, Shape
-from lp_bench.models.base import LinkPredictor, check_hidden
+from lp_bench.graph import Csr, Features, Graph, Pairs, Shape
+from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
 from lp_bench.nn.decoders import DotDecoder, Term, inner_products, make_decoder
 from lp_bench.nn.layers import Dropout
+from lp_bench.sampling import Batch
+
+_FLOAT_BYTES = 4
+# The weight, its gradient, Adam's two moments and the best epoch's copy.
+_COPIES_OF_A_WEIGHT = 5
+
+
+def encoder_bytes(shape: Shape, hidden: int, layers: int) -> int:
+    """The least memory for training `layers` dense layers on every node."""
+    further_layers = check_layers(layers) - 1
+    weights = check_hidden(hidden) * (shape.width + further_layers * hidden)
+    node_states = (3 + further_layers) * shape.num_nodes * hidden
+    return _FLOAT_BYTES * (_COPIES_OF_A_WEIGHT * weights + node_states)
+
+
+def require_informative_features(graph: Graph) -> None:
+    """Refuse features that are the same for all nodes, from which no encoder can learn."""
+    x = graph.features
+    if x is None:
+        return
+    if isinstance(x, Csr):
+        matrix = x.to_scipy()
+        varies = (matrix.max(axis=0) != matrix.min(axis=0)).nnz > 0
+    else:
+        varies = bool((x.amax(0) != x.amin(0)).any())
+    require(
+        varies,
+        "All nodes have the same features, so this model cannot tell them apart: "
+        "check the features, or leave them out.",
+    )
 
 
 class EmbeddingModel(LinkPredictor):
-    """A subclass supplies `encode(graph) -> [N, hidden]`."""
+    """A subclass supplies `encode(graph) -> [N, hidden]`.
 
-    has_embeddings = True
+    Args:
+        hidden: The width of a node's vector.
+        decoder: `dot` scores a pair by the inner product, and `mlp` by an MLP on z_u * z_v.
+        dropout: The rate between layers, also in the decoder.
+        input_dropout: The rate on the features that `inputs` returns.
+        training: The settings of `LinkPredictor`.
+    """
 
     def __init__(
         self,
@@ -36,33 +72,52 @@ class EmbeddingModel(LinkPredictor):
         self.decoder = make_decoder(decoder, hidden, dropout)
         self.chunk_size = self.decoder.chunk_size
 
-    def refuse_idle_dropout(self) -> None:
-        """For encoders without hidden layers."""
-        require(
-            not (self.dropout and isinstance(self.decoder, DotDecoder)),
-            "model.dropout acts on hidden layers and this model has none: leave it out, "
-            "or use model.decoder=mlp.",
-        )
+    @classmethod
+    def training_bytes(cls, shape: Shape, settings: Settings) -> int:
+        return encoder_bytes(shape, settings.get("hidden", 1), layers=1)
 
-    def inputs(self, graph: Graph) -> Features:
-        return self.drop_inputs(super().inputs(graph))
+    @abstractmethod
+    def encode(self, graph: Graph) -> Tensor:
+        """[N, hidden] node vectors."""
 
     def decode(self, encoding: Tensor, pairs: Pairs) -> Tensor:
         return self.decoder(encoding, pairs)
 
     def embeddings(self, graph: Graph) -> Tensor:
+        """[N, hidden] node vectors."""
         return self.encode(graph)
 
+    @property
+    def scores_by_inner_product(self) -> bool:
+        """Whether a pair's score is the inner product of its two embeddings."""
+        return isinstance(self.decoder, DotDecoder)
+
     def against_all(self, encoding: Tensor, nodes: Tensor) -> Tensor | None:
-        return inner_products(encoding, nodes) if isinstance(self.decoder, DotDecoder) else None
+        return inner_products(encoding, nodes) if self.scores_by_inner_product else None
+
+    def inputs(self, graph: Graph) -> Features:
+        return self.drop_inputs(super().inputs(graph))
+
+    def check_graph(self, graph: Graph) -> None:
+        if self.reads_features:
+            require_informative_features(graph)
+
+    def refuse_idle_dropout(self) -> None:
+        """An encoder without hidden layers calls this, as `dropout` might then act on nothing."""
+        require(
+            not (self.dropout and self.scores_by_inner_product),
+            "model.dropout acts on hidden layers and this model has none: leave it out, "
+            "or use model.decoder=mlp.",
+        )
 
     def label_term(self, batch: Batch) -> Term:
-        pairs = self.training_pairs(batch)
-        labels = torch.zeros(len(pairs), 1, device=self.device)
-        labels[: len(pairs) // 2] = 1
+        """Binary cross-entropy on the batch's pairs, in the form that the decoders take."""
+        pairs = batch.pairs
+        labels = batch.labels[:, None]
         return Term(pairs.u, pairs.v[:, None], labels, binary_cross_entropy_with_logits)
 
     def loss(self, batch: Batch) -> Tensor:
-        if isinstance(self.decoder, DotDecoder):
+        if self.scores_by_inner_product:
             return super().loss(batch)
-        return self.decoder.loss(self.training_encoding(batch.graph), [self.label_term(batch)])
+        z = self.training_encoding(batch.graph)
+        return self.decoder.loss(z, [self.label_term(batch)])

@@ -1,15 +1,18 @@
-"""Trained and simplified message passing, as in "Link Prediction with Untrained Message Passing
-Layers" (Qarkaxhija, Wegner and Scholtes), Sections 3 and 3.2."""
+"""Trained and simplified message passing.
+
+From "Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, Wegner and Scholtes).
+"""
 
 from typing import Any
 
 from torch import Tensor, nn
 
 from lp_bench.checks import choice, flag
+from lp_bench.errors import require
 from lp_bench.graph import Graph, Shape
 from lp_bench.graph.propagation import OPERATORS
-from lp_bench.models.base import check_layers
-from lp_bench.models.embedding import EmbeddingModel
+from lp_bench.models.base import Settings, check_layers
+from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
 from lp_bench.nn.convolutions import LAYERS, Propagation, convolution
 from lp_bench.nn.layers import Dropout, Linear
 
@@ -17,51 +20,89 @@ ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU}
 
 
 class GNN(EmbeddingModel):
-    """l x (layer, activation, dropout), then Linear. Without `linear`, the last layer gives z."""
+    """Trained message passing (Section 3): z = Linear(σ(layer_l(... σ(layer_1(X))))).
+
+    Args:
+        layer: One of our convolutions, or the name of one in `torch_geometric.nn`.
+        layers: How many there are. Activation and dropout stand between them.
+        activation: σ, which is `elu` or `relu`.
+        linear: Whether the closing Linear is there. Without it, the last layer gives z.
+        options: Further arguments for a convolution of PyG.
+    """
 
     def __init__(
         self,
         shape: Shape,
-        layer: str = "gcn",
-        layers: int = 1,
-        activation: str = "elu",
-        linear: bool = True,
+        layer: str,
+        layers: int,
+        activation: str,
+        linear: bool,
         options: dict[str, Any] | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(shape, **settings)
-        first = convolution(layer, shape.width, self.hidden, not shape.num_features, options)
-        rest = [
-            convolution(layer, self.hidden, self.hidden, options=options)
-            for _ in range(check_layers(layers) - 1)
-        ]
-        self.layers = nn.ModuleList([first, *rest])
+        self.has_own_layers = layer in LAYERS
+        require(
+            not (options and self.has_own_layers),
+            f"model.options is for PyG's convolutions, and model.layer={layer} is ours: "
+            "leave it out.",
+        )
+        one_hot = not shape.num_features
+        self.layers = nn.ModuleList(
+            [convolution(layer, shape.width, self.hidden, one_hot, options)]
+        )
+        for _ in range(check_layers(layers) - 1):
+            self.layers.append(convolution(layer, self.hidden, self.hidden, options=options))
         activate = ACTIVATIONS[choice("model.activation", activation, ACTIVATIONS)]
-        # In place, ELU's gradient needs no exponential. Other layers still need their output.
-        in_place = layer in LAYERS and layer != "gin"
+        # In place, ELU's gradient needs no exponential. GIN and PyG's layers still need their output.
+        in_place = self.has_own_layers and layer != "gin"
         self.between = nn.Sequential(activate(inplace=in_place), Dropout(self.dropout))
         self.linear = Linear(self.hidden, self.hidden) if flag("model.linear", linear) else None
-        self.repeatable = layer in LAYERS and not self.has_dropout
+
+    @classmethod
+    def training_bytes(cls, shape: Shape, settings: Settings) -> int:
+        return encoder_bytes(shape, settings.get("hidden", 1), settings["layers"])
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.shape.num_features)
+
+    @property
+    def encodes_alike_in_training(self) -> bool:
+        # One of PyG's layers may have dropout of its own.
+        return self.has_own_layers and not self.has_dropout
 
     def encode(self, graph: Graph) -> Tensor:
         first, *rest = self.layers
         z = first(self.inputs(graph), graph)
         for layer in rest:
             z = layer(self.between(z), graph)
-        return z if self.linear is None else self.linear(self.between(z))
+        if self.linear is None:
+            return z
+        return self.linear(self.between(z))
 
 
 class SimplifiedGNN(EmbeddingModel):
-    """z = Linear(Sˡ X)."""
+    """Simplified message passing (Section 3.2): z = Linear(Sˡ X).
 
-    def __init__(
-        self, shape: Shape, operator: str = "gcn", layers: int = 1, **settings: Any
-    ) -> None:
+    Args:
+        operator: S, which is `gcn`, `sage` or `gin`.
+        layers: l.
+    """
+
+    def __init__(self, shape: Shape, operator: str, layers: int, **settings: Any) -> None:
         super().__init__(shape, **settings)
         self.refuse_idle_dropout()
         kind = choice("model.operator", operator, OPERATORS)
         self.encoder = Propagation(Linear(shape.width, self.hidden), kind, check_layers(layers))
-        self.repeatable = not self.has_dropout
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.shape.num_features)
+
+    @property
+    def encodes_alike_in_training(self) -> bool:
+        return not self.has_dropout
 
     def encode(self, graph: Graph) -> Tensor:
         return self.encoder(self.inputs(graph), graph)

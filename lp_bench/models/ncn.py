@@ -1,128 +1,180 @@
-"""Neural Common Neighbours (Wang, Yang and Zhang, 2024), on trained or untrained propagation."""
+"""Neural Common Neighbours, on trained or untrained propagation.
+
+From "Neural Common Neighbor with Completion for Link Prediction" (Wang, Yang and Zhang, 2024).
+"""
 
 from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lp_bench.checks import choice, count, number
 from lp_bench.errors import require
-from lp_bench.graph import Batch, Graph, Pairs, Shape
-from lp_bench.graph.graph import Features
-from lp_bench.graph.propagation import OPERATORS, propagate
-from lp_bench.graph.propagation import operator as operator_of
-from lp_bench.models.base import LinkPredictor, check_hidden, check_layers
+from lp_bench.graph import Features, Graph, Pairs, Shape
+from lp_bench.graph.propagation import OPERATORS, operator, propagate
+from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
+from lp_bench.models.embedding import encoder_bytes
 from lp_bench.nn.common_neighbours import CHUNK_SIZE, Completion, NeighbourDecoder, Nodes
 from lp_bench.nn.convolutions import convolution
 from lp_bench.nn.layers import Dropout, Linear
-from lp_bench.nn.losses import label_loss
+from lp_bench.sampling import Batch, EdgeSampler, Sampler, Training
 
-_STEPS = 8  # Per epoch, unless a batch size is set.
+DROPOUT_PLACES = ("input", "encoder", "tail", "decoder", "encoder_edges", "decoder_edges")
+# Without a `batch_size`, an epoch has this many steps, or more if a step would pass these edges.
+_USUAL_STEPS = 8
 _MOST_EDGES = 2**16
 
 
 class Encoder(nn.Module):
-    """Trained `layer`s or, if an `operator` is named, Linear and then l parameter-free steps."""
+    """What the two encoders share: their dropout, and a learned vector per featureless node."""
+
+    def __init__(self, shape: Shape, hidden: int, rates: dict[str, float]) -> None:
+        super().__init__()
+        self.drop_input = Dropout(rates["input"])
+        self.drop_hidden = Dropout(rates["encoder"])
+        self.vectors = None
+        if not shape.num_features:
+            self.vectors = nn.Parameter(torch.randn(shape.num_nodes, hidden))
+
+    def start(self, x: Features) -> Features:
+        """The features, or the learned vectors in their place."""
+        return self.drop_input(x if self.vectors is None else self.vectors)
+
+
+class TrainedEncoder(Encoder):
+    """h = l x (layer, LayerNorm, dropout, ReLU)."""
+
+    def __init__(
+        self, shape: Shape, hidden: int, rates: dict[str, float], layer: str, layers: int
+    ) -> None:
+        super().__init__(shape, hidden, rates)
+        widths = [shape.num_features or hidden] + [hidden] * (layers - 1)
+        self.layers = nn.ModuleList(convolution(layer, width, hidden) for width in widths)
+        self.norms = nn.ModuleList(nn.LayerNorm(hidden) for _ in widths)
+
+    def forward(self, x: Features, graph: Graph) -> Tensor:
+        h: Any = self.start(x)
+        for layer, norm in zip(self.layers, self.norms, strict=True):
+            h = self.drop_hidden(norm(layer(h, graph))).relu()
+        return h
+
+
+class UntrainedEncoder(Encoder):
+    """h = scale x Sˡ Linear(X), where the l steps have no weights."""
+
+    def __init__(
+        self, shape: Shape, hidden: int, rates: dict[str, float], kind: str, steps: int
+    ) -> None:
+        super().__init__(shape, hidden, rates)
+        self.kind = choice("model.operator", kind, OPERATORS)
+        self.steps = steps
+        self.drop_tail = Dropout(rates["tail"])
+        self.linear = Linear(shape.num_features, hidden) if shape.num_features else nn.Identity()
+        self.scale = nn.Parameter(torch.ones(()))
+
+    def forward(self, x: Features, graph: Graph) -> Tensor:
+        h = self.drop_hidden(self.linear(self.start(x)))
+        h = propagate(operator(graph, self.kind), h, self.steps)
+        return self.scale * self.drop_tail(h)
+
+
+def drop_edges(graph: Graph, rate: float) -> Graph:
+    """Edge dropout. The remaining weights grow, so that sums keep their size."""
+    if not rate:
+        return graph
+    kept = graph.keep_edges(torch.rand(graph.num_edges, device=graph.device) >= rate)
+    weights = kept.weights
+    if weights is None:
+        weights = torch.ones(kept.num_edges, device=graph.device)
+    return replace(kept, weights=weights / (1 - rate))
+
+
+def _checked_rates(dropout: Any) -> dict[str, float]:
+    require(
+        isinstance(dropout, dict),
+        "This model has several rates: set model.dropout.input and the like.",
+    )
+    rates = dict.fromkeys(DROPOUT_PLACES, 0.0)
+    for place, rate in dropout.items():
+        choice("setting in model.dropout", place, DROPOUT_PLACES)
+        rates[place] = number(f"model.dropout.{place}", rate, zero=True, below=1)
+    return rates
+
+
+def _checked_completion(settings: dict[str, Any] | None) -> Completion | None:
+    if not settings:
+        return None
+    for name in settings:
+        choice("setting in model.completion", name, Completion._fields)
+    return Completion(
+        prior=number("model.completion.prior", settings.get("prior")),
+        scale=number("model.completion.scale", settings.get("scale"), zero=True),
+        offset=number("model.completion.offset", settings.get("offset"), zero=True),
+        weight=number("model.completion.weight", settings.get("weight"), zero=True),
+        max_neighbours=count("model.completion.max_neighbours", settings.get("max_neighbours")),
+    )
+
+
+class NCN(LinkPredictor):
+    """logit = MLP(β MLP(Σ h'_w over the common neighbours w) + MLP(h_u * h_v)), h' = h + MLP(h).
+
+    Args:
+        dropout: A rate for each of `DROPOUT_PLACES`.
+        layer: The kind of the `layers` trained layers.
+        operator: If set, `layers` untrained steps of this kind replace them.
+        output_layers: The hidden layers of the last MLP.
+        decoder_lr: The decoder's learning rate. `lr` is the encoder's.
+        completion: With the fields of `Completion`, this is NCNC.
+    """
+
+    chunk_size = CHUNK_SIZE
 
     def __init__(
         self,
         shape: Shape,
+        dropout: Any,
         hidden: int,
         layers: int,
         layer: str,
         operator: str | None,
-        dropout: dict[str, float],
-    ) -> None:
-        super().__init__()
-        self.kind = operator and choice("model.operator", operator, OPERATORS)
-        self.steps = check_layers(layers)
-        self.drop = nn.ModuleDict(
-            {
-                key: Dropout(dropout[key], f"model.dropout.{key}")
-                for key in ("input", "encoder", "tail")
-            }
-        )
-        free = not shape.num_features
-        self.vectors = nn.Parameter(torch.randn(shape.num_nodes, hidden)) if free else None
-        widths = [hidden if free else shape.num_features] + [hidden] * (layers - 1)
-        if self.kind:
-            self.linear = nn.Identity() if free else Linear(shape.num_features, hidden)
-            self.scale = nn.Parameter(torch.ones(()))
-        else:
-            self.layers = nn.ModuleList(convolution(layer, width, hidden) for width in widths)
-            self.norms = nn.ModuleList(nn.LayerNorm(hidden) for _ in widths)
-
-    def forward(self, x: Features, graph: Graph) -> Tensor:
-        h = self.drop["input"](x if self.vectors is None else self.vectors)
-        if self.kind:
-            h = self.drop["encoder"](self.linear(h))
-            return self.scale * self.drop["tail"](
-                propagate(operator_of(graph, self.kind), h, self.steps)
-            )
-        for layer, norm in zip(self.layers, self.norms, strict=True):
-            h = self.drop["encoder"](norm(layer(h, graph))).relu()
-        return h
-
-
-def thinned(graph: Graph, rate: float) -> Graph:
-    """Edge dropout. The remaining weights grow so that sums keep their size."""
-    if not rate:
-        return graph
-    kept = graph.keep_edges(torch.rand(graph.num_edges, device=graph.device) >= rate)
-    weights = (
-        torch.ones(kept.num_edges, device=graph.device) if kept.weights is None else kept.weights
-    )
-    return replace(kept, weights=weights / (1 - rate))
-
-
-class NCN(LinkPredictor):
-    """With `completion` (prior, scale, offset, weight, max_neighbours) this is NCNC."""
-
-    chunk_size = CHUNK_SIZE
-    has_embeddings = True
-
-    def __init__(
-        self,
-        shape: Shape,
-        dropout: dict[str, float],
-        hidden: int = 256,
-        layers: int = 1,
-        layer: str = "gcn",
-        operator: str | None = None,
-        output_layers: int = 1,
+        output_layers: int,
+        decoder_lr: float | None,
+        batch_size: int | None,
         completion: dict[str, Any] | None = None,
-        decoder_lr: float | None = None,
-        batch_size: int | None = None,
         **training: Any,
     ) -> None:
         super().__init__(
             shape, batch_size=_MOST_EDGES if batch_size is None else batch_size, **training
         )
-        self.least_steps = _STEPS if batch_size is None else 2
+        # A step hides its own edges, so a single step would leave no message graph.
+        self.least_steps = _USUAL_STEPS if batch_size is None else 2
         self.decoder_lr = self.lr if decoder_lr is None else number("model.decoder_lr", decoder_lr)
-        require(
-            isinstance(dropout, dict),
-            "This model has several rates: set model.dropout.input and the like.",
-        )
-        self.rates = {
-            k: number(f"model.dropout.{k}", v, zero=True, below=1) for k, v in dropout.items()
-        }
-        self.encoder = Encoder(shape, check_hidden(hidden), layers, layer, operator, dropout)
-        for key, value in (completion or {}).items():
-            name = f"model.completion.{key}"
-            if choice("setting in model.completion", key, Completion._fields) == "max_neighbours":
-                count(name, value)
-            else:
-                number(name, value, zero=key != "prior")
+        self.rates = _checked_rates(dropout)
+        check_hidden(hidden)
+        check_layers(layers)
+        self.encoder: Encoder
+        if operator is None:
+            self.encoder = TrainedEncoder(shape, hidden, self.rates, layer, layers)
+        else:
+            self.encoder = UntrainedEncoder(shape, hidden, self.rates, operator, layers)
+        count("model.output_layers", output_layers, most=8)
         self.decoder = NeighbourDecoder(
-            hidden,
-            dropout["decoder"],
-            count("model.output_layers", output_layers, most=8),
-            Completion(**completion) if completion else None,
+            hidden, self.rates["decoder"], output_layers, _checked_completion(completion)
         )
 
+    @classmethod
+    def training_bytes(cls, shape: Shape, settings: Settings) -> int:
+        trained_layers = 1 if settings["operator"] else settings["layers"]
+        return encoder_bytes(shape, settings["hidden"], trained_layers)
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.shape.num_features)
+
     def embeddings(self, graph: Graph) -> Tensor:
+        """[N, hidden] the encoder's states h."""
         return self.encoder(self.inputs(graph), graph)
 
     def encode(self, graph: Graph) -> Nodes:
@@ -131,14 +183,16 @@ class NCN(LinkPredictor):
     def decode(self, encoding: Nodes, pairs: Pairs) -> Tensor:
         return self.decoder(encoding, pairs)
 
+    def sampler(self, training: Training) -> Sampler:
+        return EdgeSampler(training, self.batch_size, self.least_steps, hide_targets=True)
+
     def loss(self, batch: Batch) -> Tensor:
-        # A target that stayed in the graph would look unlike any test pair.
-        keep = torch.ones(batch.graph.num_edges, dtype=torch.bool, device=self.device)
-        keep[batch.targets] = False
-        rest, pairs = batch.graph.keep_edges(keep), self.training_pairs(batch)
-        h = self.encoder(self.inputs(batch.graph), thinned(rest, self.rates["encoder_edges"]))
-        nodes = self.decoder.nodes(h, thinned(rest, self.rates["decoder_edges"]))
-        return label_loss(self.decoder(nodes, pairs), len(pairs) // 2)
+        pairs = batch.pairs
+        x = self.inputs(batch.training.graph)  # That graph keeps its normalised features.
+        h = self.encoder(x, drop_edges(batch.graph, self.rates["encoder_edges"]))
+        nodes = self.decoder.nodes(h, drop_edges(batch.graph, self.rates["decoder_edges"]))
+        logits = self.decoder(nodes, pairs)
+        return binary_cross_entropy_with_logits(logits, batch.labels.to(logits.dtype))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         groups: list[dict[str, Any]] = [

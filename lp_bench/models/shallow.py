@@ -1,32 +1,56 @@
-"""Models that keep a free vector per node, and ignore features."""
+"""Models that keep a free vector for each node, and ignore features."""
 
-from typing import Any
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from lp_bench.checks import count
+from lp_bench.errors import require
 from lp_bench.graph import Graph, Pairs, Shape
 from lp_bench.graph.walks import random_walks
-from lp_bench.models.embedding import EmbeddingModel
+from lp_bench.models.base import Settings
+from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
 from lp_bench.nn.losses import label_loss
+from lp_bench.sampling import Batch, Sampler, Training
 
-_SKIP_GRAM_PAIRS = 2**21
+_SKIP_GRAM_PAIRS = 2**21  # In a step.
 _SKIP_GRAM_LR = 0.05
 
 
 class MatrixFactorization(EmbeddingModel):
-    """z_v is a parameter."""
+    """z_v is a parameter (Menon and Elkan, "Link Prediction via Matrix Factorization")."""
 
     reads_features = False
 
     def __init__(self, shape: Shape, **settings: Any) -> None:
         super().__init__(shape, **settings)
         self.refuse_idle_dropout()
-        self.vectors = nn.Parameter(
-            0.1 * torch.randn(shape.num_nodes, self.hidden) / self.hidden**0.5
-        )
-        self.repeatable = not self.has_dropout
+        for name in ("input_dropout", "normalize"):
+            require(
+                name not in settings,
+                f"model.{name} acts on features and this model reads none: leave it out.",
+            )
+        start = 0.1 * torch.randn(shape.num_nodes, self.hidden) / self.hidden**0.5
+        self.vectors = nn.Parameter(start)
+
+    @classmethod
+    def training_bytes(cls, shape: Shape, settings: Settings) -> int:
+        featureless = shape._replace(num_features=0)
+        return encoder_bytes(featureless, settings.get("hidden", 1), layers=1)
+
+    @classmethod
+    def upgrade(
+        cls, tensors: dict[str, Tensor], settings: Settings, version: int
+    ) -> tuple[dict[str, Tensor], Settings]:
+        unread = ("input_dropout", "normalize")
+        return tensors, {name: value for name, value in settings.items() if name not in unread}
+
+    @property
+    def encodes_alike_in_training(self) -> bool:
+        return not self.has_dropout
 
     def encode(self, graph: Graph) -> Tensor:
         return self.vectors
@@ -35,34 +59,86 @@ class MatrixFactorization(EmbeddingModel):
         return "it learns a vector for each training node"
 
 
-class Node2Vec(MatrixFactorization):
-    """Skip-gram on uniform walks (Grover and Leskovec, p = q = 1). Then the decoder alone trains."""
+class WalkBatch(NamedTuple):
+    """[2, 2P] pairs: P that lie close together on a walk, then P with a random second node."""
+
+    pairs: Tensor
+
+
+class WalksThenEdges(Sampler):
+    """The first epoch begins with all the walks. Every epoch has the batches of `edges`, if any."""
 
     def __init__(
-        self, shape: Shape, walks: int = 40, length: int = 12, window: int = 5, **settings: Any
+        self, graph: Graph, walks: int, length: int, window: int, edges: Sampler | None
     ) -> None:
-        super().__init__(shape, **settings)
-        self.walks, self.length = (
-            count("model.walks", walks),
-            count("model.length", length, most=1000),
-        )
-        self.window = count("model.window", window, most=length)
-        self.vectors.requires_grad_(False)
+        self.graph = graph
+        self.walks_left = walks
+        self.length = length
+        self.edges = edges
+        places = torch.combinations(torch.arange(length + 1, device=graph.device))
+        #: The places on a walk of each centre node, and of a node in its window.
+        self.centres, self.contexts = places[places[:, 1] - places[:, 0] <= window].T
+        self.linked = graph.degrees.nonzero().squeeze(1)
+        self.walks_per_step = _SKIP_GRAM_PAIRS // len(self.centres)
+        self.walk_steps = walks * math.ceil(len(self.linked) / self.walks_per_step)
 
-    def prepare(self, graph: Graph) -> None:
-        steps = torch.combinations(torch.arange(self.length + 1, device=graph.device))
-        first, second = steps[steps[:, 1] - steps[:, 0] <= self.window].T
-        linked = graph.degrees.nonzero().squeeze(1)
-        optimizer = torch.optim.Adam([self.vectors.requires_grad_()], lr=_SKIP_GRAM_LR, fused=True)
-        for _ in range(self.walks):
-            for starts in linked[torch.randperm(len(linked))].split(_SKIP_GRAM_PAIRS // len(first)):
-                walks = torch.cat(
-                    [starts[:, None], random_walks(graph, starts, self.length)], dim=1
-                )
-                centres, near = walks[:, first].flatten(), walks[:, second].flatten()
-                others = torch.cat([near, torch.randint_like(near, graph.num_nodes)])
-                pairs = Pairs(torch.stack([centres.repeat(2), others]), graph.num_nodes)
-                label_loss(pairs.dot(self.vectors), len(near)).backward()
-                optimizer.step()
-                optimizer.zero_grad()
-        self.vectors.requires_grad_(False)
+    def __len__(self) -> int:
+        return self.walk_steps + len(self.edges or ())
+
+    def __iter__(self) -> Iterator[WalkBatch | Batch]:
+        while self.walks_left:
+            self.walks_left -= 1
+            shuffled = self.linked[torch.randperm(len(self.linked))]
+            yield from map(self._walk_batch, shuffled.split(self.walks_per_step))
+        yield from self.edges or ()
+
+    def resume_after(self, epochs: int) -> None:
+        self.walks_left = 0
+
+    def _walk_batch(self, starts: Tensor) -> WalkBatch:
+        walks = torch.cat([starts[:, None], random_walks(self.graph, starts, self.length)], dim=1)
+        centres = walks[:, self.centres].flatten()
+        near = walks[:, self.contexts].flatten()
+        present = self.graph.present_nodes
+        far = present[torch.randint_like(near, len(present))]
+        return WalkBatch(torch.stack([centres.repeat(2), torch.cat([near, far])]))
+
+
+class Node2Vec(MatrixFactorization):
+    """Skip-gram on uniform walks (Grover and Leskovec, "node2vec", with p = q = 1).
+
+    The walks train the vectors, at the start of the first epoch. The edges train the decoder alone.
+
+    Args:
+        walks: The walks from each node.
+        length: The steps of a walk.
+        window: The most steps between two nodes of a walk that count as close.
+    """
+
+    def __init__(self, shape: Shape, walks: int, length: int, window: int, **settings: Any) -> None:
+        super().__init__(shape, **settings)
+        self.walks = count("model.walks", walks)
+        self.length = count("model.length", length, most=1000)
+        self.window = count("model.window", window, most=length)
+        if self.scores_by_inner_product:  # There is no decoder for further epochs to train.
+            self.epochs = 1
+
+    def encode(self, graph: Graph) -> Tensor:
+        return self.vectors.detach()
+
+    def sampler(self, training: Training) -> Sampler:
+        edges = None if self.scores_by_inner_product else super().sampler(training)
+        return WalksThenEdges(training.graph, self.walks, self.length, self.window, edges)
+
+    def loss(self, batch: WalkBatch | Batch) -> Tensor:
+        if isinstance(batch, Batch):
+            return super().loss(batch)
+        pairs = Pairs(batch.pairs, len(self.vectors))
+        return label_loss(pairs.dot(self.vectors), len(pairs) // 2)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        groups: list[dict[str, Any]] = [
+            {"params": [self.vectors], "lr": _SKIP_GRAM_LR},
+            {"params": self.decoder.parameters(), "lr": self.lr},
+        ]
+        return torch.optim.Adam(groups, fused=True)

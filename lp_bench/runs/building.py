@@ -1,93 +1,149 @@
 """From a job's settings to its dataset, split and model."""
 
 import json
-import re
+import pkgutil
+from collections.abc import Callable
 from functools import lru_cache
+from importlib import import_module
+from inspect import Parameter
 from typing import Any
 
-import hydra.utils
-
-from lp_bench.data.dataset import Dataset
+from lp_bench.data.dataset import Dataset, from_pyg
 from lp_bench.data.downsample import downsample
 from lp_bench.data.splits import Split
-from lp_bench.errors import LPBenchError
+from lp_bench.errors import LPBenchError, require
+from lp_bench.graph import Graph
 from lp_bench.models import LinkPredictor
 from lp_bench.runs.memory import check_fit
-from lp_bench.runs.settings.config import Job
-from lp_bench.runs.settings.identity import contents
+from lp_bench.runs.settings.identity import file_hashes
+from lp_bench.runs.settings.job import COMMON_DATASET_KEYS, Job
+from lp_bench.sampling import NegativeSampler, Training
+from lp_bench.signatures import check_name, check_type, setting_parameters, takes_any_setting
+from lp_bench.storage.code import code_digest
 
-COMMON_DATASET_KEYS = ("sample", "sample_seed", "new_share")
 
-
-def arguments(settings: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key != "_target_"}
+def import_plugin(module: str | None) -> None:
+    """Import the user's module, which makes its models and views known."""
+    if module is None:
+        return
+    try:
+        import_module(module)
+    except ImportError as error:
+        raise LPBenchError(f"Cannot import plugin={module} ({error}): check PYTHONPATH.") from error
 
 
 def target_of(group: str, settings: dict[str, Any]) -> Any:
+    """The class or function that `_target_` names."""
+    name = str(settings["_target_"])
     try:
-        return hydra.utils._locate(settings["_target_"])
-    except (ImportError, ValueError) as error:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
         raise LPBenchError(
-            f"Cannot import {settings['_target_']}, the {group}'s _target_ "
-            f"({error.__cause__ or error}): check the name and PYTHONPATH."
+            f"Cannot import {name}, the {group}'s _target_ ({error}): "
+            "check the name and PYTHONPATH."
         ) from error
+
+
+def checked_arguments(
+    group: str, settings: dict[str, Any], target: Callable[..., Any], leading: int
+) -> dict[str, Any]:
+    """The settings as keyword arguments, which follow `leading` positional ones.
+
+    An unknown name and a wrong type are refused. A null stands for the parameter's default.
+    """
+    given = {name: value for name, value in settings.items() if name != "_target_"}
+    parameters = dict(list(setting_parameters(target).items())[leading:])
+    if not takes_any_setting(target):
+        for name in given:
+            check_name(group, name, list(parameters))
+    for name, parameter in parameters.items():
+        has_default = parameter.default is not Parameter.empty
+        if has_default and given.get(name) is None:
+            given.pop(name, None)
+        elif name in given:
+            check_type(f"{group}.{name}", given[name], parameter.annotation)
+    return given
 
 
 def build(group: str, settings: dict[str, Any], *leading: Any) -> Any:
     """Call `_target_`. Unlike Hydra's `instantiate`, this leaves our own errors unwrapped."""
     target = target_of(group, settings)
+    arguments = checked_arguments(group, settings, target, len(leading))
     try:
-        return target(*leading, **arguments(settings))
+        return target(*leading, **arguments)
     except TypeError as error:
-        if found := re.search(r"unexpected keyword argument '(\w+)'", str(error)):
-            raise LPBenchError(
-                f"This {group} has no setting {group}.{found[1]}: remove it."
-            ) from error
+        require(
+            "required positional argument" not in str(error),
+            f"The {group}'s YAML file lacks a setting ({error}): add it there.",
+        )
         raise
 
 
-def build_dataset(job: Job) -> Dataset:
-    settings = job.config["dataset"]
-    return _remembered(json.dumps(settings), *contents(settings))
+def load_dataset(job: Job, objects: dict[str, Any] | None = None) -> Dataset:
+    """The job's dataset. `objects` stand in for the settings that would name files."""
+    settings = job.dataset.settings
+    if objects:
+        return _make_dataset(settings | objects)
+    version = (*file_hashes(settings), code_digest([job.dataset.target]))
+    return _last_dataset(json.dumps(settings), version)
 
 
 @lru_cache(maxsize=1)
-def _remembered(settings: str, *file_contents: str) -> Dataset:
-    """The last dataset stays in memory for the next job, unless one of its files changes."""
-    return make_dataset(json.loads(settings))
+def _last_dataset(settings: str, version: tuple[str, ...]) -> Dataset:
+    """The dataset stays in memory for the next job, unless its files or its code change."""
+    return _make_dataset(json.loads(settings))
 
 
 def forget_dataset() -> None:
-    """Also frees the copies that its graphs keep on a GPU."""
-    _remembered.cache_clear()
+    """Free the last dataset, with the copies that its graphs keep on a GPU."""
+    _last_dataset.cache_clear()
 
 
-def make_dataset(settings: dict[str, Any]) -> Dataset:
-    return sampled(
-        build("dataset", {k: v for k, v in settings.items() if k not in COMMON_DATASET_KEYS}),
-        settings,
-    )
-
-
-def sampled(dataset: Dataset, settings: dict[str, Any]) -> Dataset:
-    size, seed = settings["sample"], settings["sample_seed"]
-    return dataset if size is None else downsample(dataset, size, seed)
+def _make_dataset(settings: dict[str, Any]) -> Dataset:
+    own = {name: value for name, value in settings.items() if name not in COMMON_DATASET_KEYS}
+    is_pyg = hasattr(own.get("edges"), "edge_index")
+    dataset = from_pyg(own["edges"]) if is_pyg else build("dataset", own)
+    if settings["sample"] is None:
+        return dataset
+    return downsample(dataset, settings["sample"], settings["sample_seed"])
 
 
 def build_split(job: Job, dataset: Dataset, seed: int) -> Split:
-    return build("split", job.config["split"], dataset, seed)
+    """The job's protocol on the dataset, for one seed."""
+    return build("split", job.split.settings, dataset, seed)
 
 
-def build_model(job: Job, split: Split) -> LinkPredictor:
-    """The model, unless it cannot work under this split."""
-    settings, shape = job.config["model"], split.stages.train.shape
-    check_fit(settings, shape.num_nodes, shape.width)
-    model = build("model", settings, shape)
-    model.check_graph(split.stages.train)
-    model.arrivals = split.arrivals
-    if split.arrivals and (reason := model.why_not_new_nodes()):
+def build_training(job: Job, split: Split, graph: Graph | None = None) -> Training:
+    """What a model may know under this split. `graph` replaces the training graph, to refit."""
+    negatives = build("negatives", job.negatives.settings)
+    require(
+        isinstance(negatives, NegativeSampler),
+        f"{job.negatives.target} is no negative sampler: subclass lp_bench.sampling.NegativeSampler.",
+    )
+    return Training(graph or split.stages.train, split.arrivals, negatives)
+
+
+def model_arguments(job: Job) -> dict[str, Any]:
+    """The arguments of the model's constructor, besides the shape."""
+    cls = target_of("model", job.model.settings)
+    require(
+        isinstance(cls, type) and issubclass(cls, LinkPredictor),
+        f"{job.model.target} is no model: subclass lp_bench.models.LinkPredictor.",
+    )
+    return checked_arguments("model", job.model.settings, cls, leading=1)
+
+
+def build_model(job: Job, training: Training) -> LinkPredictor:
+    """The job's untrained model, unless it cannot work on this graph or under this split."""
+    shape = training.graph.shape
+    arguments = model_arguments(job)
+    check_fit(target_of("model", job.model.settings).training_bytes(shape, arguments), shape)
+    model = build("model", job.model.settings, shape)
+    model.check_graph(training.graph)
+    model.arrivals = training.arrivals
+    if training.arrivals and (reason := model.why_not_new_nodes()):
         raise LPBenchError(
-            f"{job.names['model']} cannot score the new nodes of split={job.names['split']}: "
+            f"{job.model.name} cannot score the new nodes of split={job.split.name}: "
             f"{reason}. Choose another model or split."
         )
     return model

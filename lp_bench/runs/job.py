@@ -1,21 +1,16 @@
-"""One job: its seeds run, or are picked up from an interrupted attempt, and its folder is written."""
+"""One job, from its settings to its run folder. Start reading here."""
 
 import json
-import os
-import platform
+import time
 import uuid
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import pytorch_lightning
-import torch
-
-from lp_bench import __version__
-from lp_bench.data.dataset import Dataset
 from lp_bench.data.saving import save_dataset
-from lp_bench.runs.building import build
-from lp_bench.runs.memory import explained_exhaustion, reuse_freed_memory, within_capacity
+from lp_bench.errors import LPBenchError
+from lp_bench.metrics import check_metric
+from lp_bench.runs.building import build, import_plugin, load_dataset, model_arguments
+from lp_bench.runs.memory import explained_exhaustion
 from lp_bench.runs.output.exchange import SAVED_FILES
 from lp_bench.runs.output.result import (
     CURVES_FILE,
@@ -23,104 +18,124 @@ from lp_bench.runs.output.result import (
     MODEL_FILE,
     REFIT_FILE,
     RESULT_FILE,
-    RESULT_FORMAT,
     Result,
     best_run,
     seed_folder,
-    summarize,
 )
 from lp_bench.runs.output.screen import Screen
 from lp_bench.runs.output.tracking import Tracker
-from lp_bench.runs.seeds import SeedRunner
-from lp_bench.runs.settings.config import Job
+from lp_bench.runs.record import checksums, describe_input, make_record
+from lp_bench.runs.seeds import Setup, refit_on_all_edges, run_seed
+from lp_bench.runs.settings.config import with_split
 from lp_bench.runs.settings.identity import job_key
+from lp_bench.runs.settings.job import Job
+from lp_bench.runs.training.companions import FinishedRun, NamedModel, find_baselines, find_teacher
+from lp_bench.runs.training.hardware import Hardware
 from lp_bench.storage.arrays import is_whole
+from lp_bench.storage.formats import MODEL
 from lp_bench.storage.tensors import digest
-from lp_bench.storage.writing import staged, write_json
+from lp_bench.storage.writing import exclusive, staged, write_json
 
+#: A finished seed's share of the result, kept until the whole job has finished.
 _PART_FILE = "part.json"
+#: The files of an earlier run in the same folder that a new one may not replace, and so removes.
 _OWN_FILES = (
     REFIT_FILE,
     *(f"seed_[0-9]*/{name}" for name in (MODEL_FILE, CURVES_FILE, *SAVED_FILES)),
 )
 
 
-@explained_exhaustion()
-@within_capacity()
 def run_job(
     job: Job,
     folder: Path,
+    hardware: Hardware,
     screen: Screen,
-    dataset: Dataset | None = None,
+    objects: dict[str, Any] | None = None,
     sweep: Path | None = None,
-    trainer: dict[str, Any] | None = None,
 ) -> Result:
-    """`dataset` and `trainer` replace the job's own. `sweep` is the folder of the job's sweep."""
-    reuse_freed_memory()
-    key = job_key(job) if dataset is None else uuid.uuid4().hex[:16]
-    seeds = SeedRunner(job, screen, dataset, trainer or job.config["trainer"])
-    tracker, result = build("logger", job.config["logger"], job, folder, sweep), None
-    try:
-        attempt = digest(key, seeds.companions) if dataset is None else None
-        with staged(folder, RESULT_FILE, attempt, _OWN_FILES) as scratch:
-            parts = [_part(seeds, seed, seed_folder(scratch, seed), tracker) for seed in job.seeds]
-            content = _content(job, key, parts)
-            best = best_run(content["runs"], content["monitor"])
-            split = seeds.split(best["seed"])
-            # A split may fit the features again, and `split.files` brings a graph of its own.
-            source = seeds.dataset if split.dataset.official is None else split.dataset
-            content["companions"] = seeds.companions
-            content |= {"graph": source.fingerprint, "input": source.notes}
-            save_dataset(scratch / GRAPH_FILE, split.dataset)
-            if job.config["refit"]:
-                seeds.refit(split, best["best_epoch"], scratch / REFIT_FILE)
-            write_json(scratch / RESULT_FILE, content)
-            for seed in job.seeds:
-                (seed_folder(scratch, seed) / _PART_FILE).unlink()
-        result = Result(content, folder)
-    finally:
-        tracker.finish(result)
-    screen.end(result)
+    """Load the dataset, run each seed, and write the run folder.
+
+    Args:
+        objects: Python objects in place of the dataset's `edges` or `features` files.
+        sweep: The folder of the sweep that the job belongs to.
+    """
+    with explained_exhaustion(), exclusive(folder):
+        started = time.perf_counter()
+        # No later job can tell whether its objects are the same, so such a job never resumes.
+        key = uuid.uuid4().hex[:16] if objects else job_key(job)
+        import_plugin(job.plugin)
+        _check_before_loading(job)
+        dataset = load_dataset(job, objects)
+        if job.origin.split_follows_times and dataset.events is not None:
+            job = with_split(job, "temporal")
+        loading_seconds = time.perf_counter() - started
+
+        teacher = find_teacher(job)
+        baselines = find_baselines(job)
+        tracker: Tracker = build("logger", job.logger.settings, job, folder, sweep)
+        setup = Setup(job, key, dataset, hardware, teacher, baselines, screen, tracker)
+        result = None
+        try:
+            if hardware.note:
+                screen.line("Note", hardware.note)
+            if isinstance(teacher, FinishedRun):
+                for seed in job.seeds:  # Every seed is checked before the first one trains.
+                    teacher.check(setup.split(seed))
+            result = _run_and_save(setup, folder, loading_seconds, resumable=not objects)
+        finally:
+            tracker.finish(result)
+    screen.conclude(result)
     return result
 
 
-def _part(seeds: SeedRunner, seed: int, folder: Path, tracker: Tracker) -> dict[str, Any]:
-    """The seed's part of the result, from an interrupted attempt if that finished it."""
-    part = None
-    with suppress(FileNotFoundError, ValueError):
+def _check_before_loading(job: Job) -> None:
+    """The checks that need torch, and so could not be made at the door."""
+    for name in job.metrics:
+        check_metric("metrics", name)
+    model_arguments(job)
+
+
+def _run_and_save(setup: Setup, folder: Path, loading_seconds: float, resumable: bool) -> Result:
+    job = setup.job
+    with staged(folder, RESULT_FILE, _attempt_key(setup) if resumable else None, _OWN_FILES) as new:
+        parts = []
+        for seed in job.seeds:
+            parts.append(_finished_part(setup, seed, seed_folder(new, seed), loading_seconds))
+            setup.screen.seed_finished(parts[-1]["run"], parts[-1]["monitor"])
+            loading_seconds = 0.0
+
+        record = make_record(setup, parts)
+        best = best_run(record["runs"], record["monitor"])
+        split = setup.split(best["seed"])
+        record |= describe_input(setup.dataset, split)
+        save_dataset(new / GRAPH_FILE, split.dataset)
+        if job.refit:
+            tested = seed_folder(new, best["seed"]) / MODEL_FILE
+            refit_on_all_edges(setup, split, tested, best["best_epoch"], new / REFIT_FILE)
+
+        record["files"] = checksums(new)
+        write_json(new / RESULT_FILE, record)
+        for seed in job.seeds:
+            (seed_folder(new, seed) / _PART_FILE).unlink()
+    return Result(record, folder)
+
+
+def _attempt_key(setup: Setup) -> str:
+    """An interrupted attempt is continued only if its companions were the same as well."""
+    named = [other for other in (setup.teacher, *setup.baselines) if isinstance(other, NamedModel)]
+    return digest(setup.key, [(other.job.model.settings, other.code) for other in named])
+
+
+def _finished_part(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> dict[str, Any]:
+    """The seed's part of the result, from an interrupted attempt if that had finished it."""
+    try:
         part = json.loads((folder / _PART_FILE).read_bytes())
-    if part is None or not is_whole(folder / MODEL_FILE):
-        write_json(folder / _PART_FILE, part := seeds.run(seed, folder, tracker))
-    seeds.screen.run(part["run"], part["monitor"])
+        is_ours = part["key"] == setup.key and part["run"]["seed"] == seed
+        if is_ours and part["files"] == checksums(folder) and is_whole(folder / MODEL_FILE, MODEL):
+            return part
+    except (OSError, ValueError, KeyError, TypeError, LPBenchError):
+        pass
+    part = run_seed(setup, seed, folder, loading_seconds)
+    part |= {"key": setup.key, "files": checksums(folder)}
+    write_json(folder / _PART_FILE, part)
     return part
-
-
-def _content(job: Job, key: str, parts: list[dict[str, Any]]) -> dict[str, Any]:
-    runs, first = [part["run"] for part in parts], parts[0]
-    beside = {name: [part["beside"][name] for part in parts] for name in first["beside"]}
-    return {
-        "format": RESULT_FORMAT,
-        **job.names,
-        "protocol": first["protocol"],
-        "monitor": first["monitor"] if all(first["monitor"] in r["valid"] for r in runs) else "auc",
-        "tuned": job.tuned,
-        "key": key,
-        "config": job.config,
-        "environment": environment(),
-        "runs": runs,
-        "summary": summarize(runs),
-        "beside": {name: {"runs": own, "summary": summarize(own)} for name, own in beside.items()},
-    }
-
-
-def environment() -> dict[str, Any]:
-    return {
-        "lp_bench": __version__,
-        "python": platform.python_version(),
-        "torch": str(torch.__version__),
-        "pytorch_lightning": pytorch_lightning.__version__,
-        "system": f"{platform.system()} {platform.machine()}",
-        "cores": os.cpu_count(),
-        "threads": torch.get_num_threads(),
-        "gpu": torch.cuda.get_device_name() if torch.cuda.is_initialized() else None,
-    }

@@ -1,184 +1,155 @@
-"""One seed of a job: split, fit, test, and save."""
+"""One seed of a job: split, fit, evaluate, save."""
 
 import time
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lp_bench.checks import choice, count, flag
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import Split
 from lp_bench.errors import require
-from lp_bench.metrics import check_metric
-from lp_bench.metrics.lists import is_list_metric
-from lp_bench.models import LinkPredictor, Student
-from lp_bench.models.saving import save_model
-from lp_bench.runs.building import (
-    arguments,
-    build,
-    build_dataset,
-    build_model,
-    build_split,
-    target_of,
-)
+from lp_bench.models import LinkPredictor
+from lp_bench.models.protocols import NeedsTeacher
+from lp_bench.models.saving import load_model, save_model
+from lp_bench.runs.building import build_model, build_split, build_training, model_arguments
 from lp_bench.runs.output.exchange import save_scores, save_split
-from lp_bench.runs.output.result import MODEL_FILE, Result
+from lp_bench.runs.output.result import MODEL_FILE
 from lp_bench.runs.output.screen import Screen
 from lp_bench.runs.output.tracking import Tracker
-from lp_bench.runs.settings.config import Job
-from lp_bench.runs.training import fitting
-from lp_bench.runs.training.companions import (
-    companion_job,
-    fitted,
-    matching_run,
-    teacher_for,
-    teacher_source,
-)
-from lp_bench.runs.training.evaluation import evaluate, evaluate_lists
-from lp_bench.storage.arrays import is_whole
+from lp_bench.runs.settings.job import Choice, Job
+from lp_bench.runs.training.checkpoint import Checkpoint
+from lp_bench.runs.training.companions import Companion, Fitted, NamedModel
+from lp_bench.runs.training.evaluation import STAGES, Evaluation, evaluate_model
+from lp_bench.runs.training.fitting import fit, monitor_of, refit
+from lp_bench.runs.training.hardware import Hardware
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
-class SeedRunner:
-    """What a job's seeds share. `trainer` replaces the job's own trainer settings."""
+@dataclass(frozen=True)
+class Setup:
+    """What the seeds of a job share. `key` changes with anything that could change a result."""
 
-    def __init__(
-        self, job: Job, screen: Screen, dataset: Dataset | None, trainer: dict[str, Any]
-    ) -> None:
-        self.clock, config = time.perf_counter(), job.config
-        for key in ("metrics", "beside", "save"):
-            require(isinstance(config[key], list), f"{key} must be a list: write {key}=[a,b].")
-        self.lists = [name for name in config["metrics"] if is_list_metric(name)]
-        self.metrics = [
-            check_metric("metrics", n) for n in config["metrics"] if n not in self.lists
-        ]
-        self.save = [choice("item in save", item, ("split", "scores")) for item in config["save"]]
-        self.folds = None if config["folds"] is None else count("folds", config["folds"], 2, 100)
-        self.exact_lists = flag("exact_lists", config["exact_lists"])
-        flag("refit", config["refit"])
-        self.job, self.screen, self.trainer = job, screen, trainer
-        self.baselines = {
-            n: companion_job(job, n) for n in config["beside"] if n != job.names["model"]
-        }
-        self.dataset = dataset or build_dataset(job)
-        self.introduced = False
-
-    def lap(self) -> float:
-        start, self.clock = self.clock, time.perf_counter()
-        return round(self.clock - start, 4)
+    job: Job
+    key: str
+    dataset: Dataset
+    hardware: Hardware
+    teacher: Companion | None
+    baselines: list[NamedModel]
+    screen: Screen
+    tracker: Tracker
 
     def split(self, seed: int) -> Split:
         return build_split(self.job, self.dataset, seed)
 
-    @cached_property
-    def teacher_source(self) -> Job | Result:
-        source = teacher_source(self.job)
-        if isinstance(source, Result):  # Every seed is checked before the first one trains.
-            require(
-                not self.folds, "Each fold needs its own teacher: give teacher= a model's name."
+
+def run_seed(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> dict[str, Any]:
+    """Write the seed's files into `folder`, and return its part of the result."""
+    job = setup.job
+    hardware = setup.hardware
+    started = time.perf_counter()
+    with hardware.seeded(seed):
+        split = setup.split(seed)
+        training = build_training(job, split)
+        model = build_model(job, training)
+        folds = _checked_folds(job, model, split)
+        setup.screen.introduce(job, split)
+        seconds = {"prepare": loading_seconds + time.perf_counter() - started}
+
+        companions = {}
+        if setup.teacher is not None:
+            started = time.perf_counter()
+            companions[setup.teacher.name] = _teach(setup, model, split)
+            seconds["teacher"] = time.perf_counter() - started
+        for baseline in setup.baselines:
+            companions[baseline.name] = baseline.fitted(
+                split, hardware, setup.screen.shows_progress
             )
-            for seed in self.job.seeds:
-                matching_run(source, self.split(seed))
-        return source
 
-    @cached_property
-    def companions(self) -> dict[str, dict[str, Any]]:
-        """The settings of the other models that the job fits, by name."""
-        jobs, model = list(self.baselines.values()), target_of("model", self.job.config["model"])
-        taught = isinstance(model, type) and issubclass(model, Student)
-        if taught and isinstance(source := self.teacher_source, Job):
-            jobs.append(source)
-        return {job.names["model"]: job.config["model"] for job in jobs}
+        checkpoint = Checkpoint(folder / CHECKPOINT_FILE, f"{setup.key} {seed}")
+        if checkpoint.path.exists():
+            setup.screen.line("Resume", f"seed {seed} continues from its last checkpoint")
+        loggers = setup.tracker.loggers(folder)
+        label = setup.screen.progress(f"Seed {seed}")
+        outcome = fit(model, training, split, hardware, loggers, label, checkpoint)
 
-    def teach(self, model: LinkPredictor, split: Split) -> dict[str, LinkPredictor]:
-        if not isinstance(model, Student):
-            return {}
-        teacher = teacher_for(model, self.teacher_source, split, self.trainer, self.screen)
-        model.learn_from(teacher)
-        return {"teacher": teacher}
+    evaluation = evaluate_model(model, split, job, outcome.monitor, hardware)
+    seconds |= {"fit": outcome.seconds, "test": evaluation.seconds}
+    run = {"split_hash": split.hash, "epochs": outcome.epochs, "best_epoch": outcome.best_epoch}
+    run["pairs"] = {name: s.counts() for name, s in zip(STAGES, split.stages.scored, strict=True)}
+    if folds:
+        run["folds"] = [_validate_on(setup, fold, outcome.monitor) for fold in folds]
+    part = _part(seed, evaluation, seconds, run)
+    part |= {"monitor": outcome.monitor, "protocol": split.protocol, "beside": {}}
+    for name, companion in companions.items():
+        other = evaluate_model(companion.model, split, job, outcome.monitor, hardware)
+        part["beside"][name] = _part(seed, other, {"fit": companion.seconds, "test": other.seconds})
 
-    def run(self, seed: int, folder: Path, tracker: Tracker) -> dict[str, Any]:
-        """Write the seed's files into `folder`, and return its part of the result."""
-        job, screen, checkpoint = self.job, self.screen, folder / CHECKPOINT_FILE
-        with fitting.seeded(seed):
-            split = self.split(seed)
-            folds = split.folds(self.folds) if self.folds else []
-            model = build_model(job, split)
-            for fold in folds:
-                require(
-                    fitting.monitor_of(model, fold) == fitting.monitor_of(model, split),
-                    f"folds={self.folds} changes whether {model.monitor} exists: set model.monitor=auc.",
-                )
-            if not self.introduced:
-                screen.start(job, split)
-                self.introduced = True
-            seconds = {"prepare": self.lap()}
-            if others := self.teach(model, split):
-                seconds["teacher"] = self.lap()
-            others |= {
-                n: fitted(other, split, self.trainer, screen) for n, other in self.baselines.items()
-            }
-            self.lap()
-            if is_whole(checkpoint):
-                screen.line("Resume", f"seed {seed} continues from its last checkpoint")
-            progress = screen.progress(f"Seed {seed}")
-            chosen = fitting.fit(
-                model, split, self.trainer, tracker.loggers(folder), progress, checkpoint
-            )
-        seconds["fit"] = round(self.lap() + chosen.earlier_seconds, 4)
-        measured = self.measure(model, split, chosen.monitor, folder)
-        seconds["test"] = self.lap()
-        run = {"seed": seed, "split_hash": split.hash, "epochs": chosen.epochs}
-        run |= {"best_epoch": chosen.best_epoch, "seconds": seconds, **measured}
-        if folds:
-            run["folds"] = [self.validate_on(fold, chosen.monitor) for fold in folds]
-        beside = {
-            n: {"seed": seed, **self.measure(m, split, chosen.monitor)} for n, m in others.items()
-        }
-        save_model(folder / MODEL_FILE, model, arguments(job.config["model"]))
-        if self.save:
-            save_split(folder, split, tables="split" in self.save)
-        checkpoint.unlink(missing_ok=True)
-        self.lap()
-        return {"run": run, "beside": beside, "monitor": chosen.monitor, "protocol": split.protocol}
+    save_model(folder / MODEL_FILE, model, model_arguments(job), job.plugins)
+    if job.save:
+        save_split(folder, split, tables="split" in job.save)
+    if "scores" in job.save:
+        save_scores(folder, split, evaluation.scores)
+    checkpoint.path.unlink(missing_ok=True)
+    return part
 
-    def measure(
-        self, model: LinkPredictor, split: Split, monitor: str, folder: Path | None = None
-    ) -> dict[str, Any]:
-        # AUC stands in for Hits@K if any seed has too few negatives.
-        wanted = [*self.metrics, monitor, *["auc"] * ("@" in monitor)]
-        names, stages = list(dict.fromkeys(wanted)), split.stages.scored
-        scores = fitting.predict(model, stages, self.trainer)
-        valid, test = (evaluate(*pair, names) for pair in zip(stages, scores, strict=True))
-        if folder and "scores" in self.save:
-            save_scores(folder, split, scores)
-        measured: dict[str, Any] = {"valid": valid, "test": test}
-        if self.lists:
-            model.to(fitting.scoring_device(model, self.trainer))
-            for found, stage, known in zip(
-                (valid, test), stages, split.earlier_links(), strict=True
-            ):
-                values, shortlist = evaluate_lists(
-                    model, stage, known, self.lists, self.exact_lists
-                )
-                found |= values
-                measured["shortlist"] = measured.get("shortlist", False) or shortlist
-        return measured
 
-    def validate_on(self, fold: Split, monitor: str) -> float:
-        with fitting.seeded(fold.seed):
-            model = build_model(self.job, fold)
-            self.teach(model, fold)
-            fitting.fit(model, fold, self.trainer, progress=self.screen.progress("Fold"))
-        [scores] = fitting.predict(model, [fold.stages.valid], self.trainer)
-        return evaluate(fold.stages.valid, scores, [monitor])[monitor]
+def refit_on_all_edges(setup: Setup, split: Split, tested: Path, epochs: int, path: Path) -> None:
+    """Train the model in the file `tested` again from the start, on every known edge."""
+    job = setup.job
+    chosen = job.model.settings | load_model(tested).saved_settings()
+    job = replace(job, model=Choice(job.model.name, chosen))
+    training = build_training(job, split, split.dataset.graph)
+    with setup.hardware.seeded(split.seed):
+        model = build_model(job, training)
+        if setup.teacher is not None:
+            _teach(setup, model, split)
+        refit(model, training, setup.hardware, epochs)
+    save_model(path, model, model_arguments(job), job.plugins)
+    edges = training.graph.num_edges
+    setup.screen.line("Refit", f"on all {edges:,} edges, for predict and export")
 
-    def refit(self, split: Split, epochs: int, path: Path) -> None:
-        graph, settings = split.dataset.graph, self.job.config["model"]
-        with fitting.seeded(split.seed):
-            model = build("model", settings, graph.shape)
-            self.teach(model, split)
-            fitting.refit(model, graph, self.trainer, epochs)
-        save_model(path, model, arguments(settings))
-        self.screen.line("Refit", f"on all {graph.num_edges:,} edges, for predict and export")
+
+def _part(
+    seed: int,
+    evaluation: Evaluation,
+    seconds: dict[str, float],
+    facts: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    """One model's entry in `runs`, with the sentences that the result gathers over the seeds."""
+    rounded = {step: round(value, 4) for step, value in seconds.items()}
+    return {
+        "run": {"seed": seed, **(facts or {}), "seconds": rounded, **evaluation.record},
+        "approximations": evaluation.approximations,
+        "warnings": evaluation.warnings,
+    }
+
+
+def _teach(setup: Setup, student: LinkPredictor, split: Split) -> Fitted:
+    assert setup.teacher is not None and isinstance(student, NeedsTeacher)
+    teacher = setup.teacher.fitted(split, setup.hardware, setup.screen.shows_progress, student)
+    student.learn_from(teacher.model)
+    return teacher
+
+
+def _checked_folds(job: Job, model: LinkPredictor, split: Split) -> list[Split]:
+    if job.folds is None:
+        return []
+    folds = split.folds(job.folds)
+    require(
+        all(monitor_of(model, fold) == monitor_of(model, split) for fold in folds),
+        f"folds={job.folds} changes whether {model.monitor} exists: set ++model.monitor=auc.",
+    )
+    return folds
+
+
+def _validate_on(setup: Setup, fold: Split, monitor: str) -> float:
+    """The validation score of a fresh model on one fold of the cross-validation."""
+    hardware = setup.hardware
+    training = build_training(setup.job, fold)
+    with hardware.seeded(fold.seed):
+        model = build_model(setup.job, training)
+        if setup.teacher is not None:
+            _teach(setup, model, fold)
+        fit(model, training, fold, hardware, label=setup.screen.progress("Fold"))
+    return model.to(hardware.device).validation_score(fold.stages.valid, monitor)

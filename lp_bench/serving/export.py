@@ -10,12 +10,12 @@ import torch
 from lp_bench.data.files.output import write_table
 from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import require
-from lp_bench.models import MLP, EmbeddingModel, UntrainedGNN
-from lp_bench.nn.decoders import DotDecoder
+from lp_bench.models import MLP
+from lp_bench.models.protocols import HasEmbeddings
 from lp_bench.serving.predictor import Predictor
+from lp_bench.storage.formats import EXPORT
 from lp_bench.storage.writing import staged, write_json
 
-EXPORT_FORMAT = 1
 EXPORT_FILE = "export.json"
 _FILES = ("embeddings.npy", "nodes.csv", "model.onnx", "encoder.onnx", "decoder.onnx")
 _RULES = {
@@ -32,38 +32,48 @@ _RULES = {
 
 
 @torch.no_grad()
-def export(predictor: Predictor, folder: Path) -> list[str]:
-    """Write the files and return their names."""
-    model, graph = deepcopy(predictor.model).cpu(), predictor.graph
+def write_export(predictor: Predictor, folder: Path) -> list[str]:
+    """Write the files, and return their names."""
+    model = deepcopy(predictor.model).cpu()
     require(
-        model.has_embeddings,
+        isinstance(model, HasEmbeddings),
         "This model has no node embeddings to export: use predict, or train a model such as sgcn.",
     )
-    for name in _FILES:
-        require(
-            (folder / EXPORT_FILE).exists() or not (folder / name).exists(),
-            f"{folder / name} exists and is not from an export: choose another out=.",
-        )
-    nodes = pd.DataFrame({"node": predictor.names.all})
-    if graph.left is not None:
-        nodes["side"] = np.where(nodes.index < graph.left, *SIDES)
-    inner = isinstance(model, UntrainedGNN) or (
-        isinstance(model, EmbeddingModel) and isinstance(model.decoder, DotDecoder)
-    )
+    assert isinstance(model, HasEmbeddings)
+    _refuse_to_overwrite(folder)
     content = {
-        "format": EXPORT_FORMAT,
-        "score_is_inner_product": inner,
+        "format": EXPORT.version,
+        "score_is_inner_product": getattr(model, "scores_by_inner_product", False),
         "nodes": predictor.names.all.tolist(),
     }
-    with staged(folder, EXPORT_FILE, own=_FILES) as scratch:
-        np.save(scratch / "embeddings.npy", model.embeddings(graph).detach().numpy())
-        write_table(nodes, scratch / "nodes.csv")
+    with staged(folder, EXPORT_FILE, own=_FILES) as new:
+        np.save(new / "embeddings.npy", model.embeddings(predictor.graph).detach().numpy())
+        write_table(_node_table(predictor), new / "nodes.csv")
         if isinstance(model, MLP):
             from lp_bench.serving.onnx_export import write_onnx
 
-            write_onnx(model, scratch)
+            write_onnx(model, new)
             preparation = predictor.dataset.preparation or {"layout": "array"}
-            rule = {"rule": _RULES[preparation["layout"]], "width": graph.shape.num_features}
+            rule = {"rule": _RULES[preparation["layout"]], "width": model.shape.num_features}
             content["features"] = rule | preparation
-        write_json(scratch / EXPORT_FILE, content)
-        return sorted(path.name for path in scratch.iterdir())
+        write_json(new / EXPORT_FILE, content)
+        return sorted(path.name for path in new.iterdir())
+
+
+def _refuse_to_overwrite(folder: Path) -> None:
+    """An earlier export may be replaced, but not a user's own file with one of our names."""
+    if (folder / EXPORT_FILE).exists():
+        return
+    for name in _FILES:
+        require(
+            not (folder / name).exists(),
+            f"{folder / name} exists and is not from an export: choose another out=.",
+        )
+
+
+def _node_table(predictor: Predictor) -> pd.DataFrame:
+    nodes = pd.DataFrame({"node": predictor.names.all})
+    space = predictor.graph.space
+    if space.bipartite:
+        nodes["side"] = np.repeat(SIDES, [len(side) for side in space.sides])
+    return nodes

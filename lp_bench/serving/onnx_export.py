@@ -6,73 +6,80 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from lp_bench.errors import LPBenchError
+from lp_bench.errors import LPBenchError, require
 from lp_bench.models import MLP
-from lp_bench.nn.decoders import MlpDecoder
-from lp_bench.nn.layers import Linear
+from lp_bench.nn.decoders import DotDecoder, MlpDecoder
+from lp_bench.nn.layers import Dropout, Linear
 
 try:
     from onnx import TensorProto, checker, helper, numpy_helper
 except ImportError as error:
     raise LPBenchError('ONNX export needs the onnx extra: pip install ".[onnx]".') from error
 
-_OPSET, _IR_VERSION = 17, 8
+_OPSET = 17
+_IR_VERSION = 8
+_SHORTEST_ROW = 1e-12  # A row of zeros is divided by this, and so stays zero.
+_INSTEAD = "use predict, or export a model made of lp_bench's Linear, ReLU and dropout"
 
 
 class Builder:
+    """Collects the operations of one ONNX graph. Its methods take and return names of values."""
+
     def __init__(self, model: MLP) -> None:
         self.model = model
-        self.nodes: list[Any] = []
-        self.constants: dict[int, Any] = {}
+        self.operations: list[Any] = []
+        self.constants: dict[str, Any] = {}
+        self.weight_names = {weight: name for name, weight in model.named_parameters()}
 
-    def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
-        names = []
-        for item in inputs:
-            if not isinstance(item, str):
-                value = item.detach().numpy() if isinstance(item, nn.Parameter) else item
-                name = f"constant_{len(self.constants)}"
-                # The item is kept as well, so that its id stays unique.
-                item = self.constants.setdefault(
-                    id(item), (item, numpy_helper.from_array(value, name))
-                )[1].name
-            names.append(item)
-        self.nodes.append(
-            helper.make_node(operator, names, [f"value_{len(self.nodes)}"], **attributes)
-        )
-        return self.nodes[-1].output[0]
+    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"value_{len(self.operations)}"
+        self.operations.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
 
-    def layers(self, x: str, layers: nn.Sequential) -> str:
-        for layer in layers:
+    def constant(self, name: str, value: np.ndarray) -> str:
+        self.constants[name] = numpy_helper.from_array(value, name)
+        return name
+
+    def weight(self, weight: nn.Parameter) -> str:
+        return self.constant(self.weight_names[weight], weight.detach().float().numpy())
+
+    def layers(self, x: str, layers: nn.Module) -> str:
+        """Apply a sequence of layers. One that is not known here is refused, never skipped."""
+        _require_exactly(layers, nn.Sequential)
+        for layer in layers.children():
+            _require_exactly(layer, Linear, nn.ReLU, Dropout, nn.Dropout, nn.Identity)
             if isinstance(layer, Linear):
-                x = self.add("Gemm", x, layer.weight, layer.bias)
+                weights = [layer.weight] if layer.bias is None else [layer.weight, layer.bias]
+                x = self.add("Gemm", x, *map(self.weight, weights))
             elif isinstance(layer, nn.ReLU):
                 x = self.add("Relu", x)
         return x
 
     def encode(self, x: str) -> str:
+        """[B, F] features -> [B, H] embeddings."""
         if self.model.normalize != "none":
             length = self.add(f"Reduce{self.model.normalize.upper()}", x, axes=[1])
-            x = self.add("Div", x, self.add("Max", length, np.array(1e-12, np.float32)))
+            shortest = self.constant("shortest_row", np.array(_SHORTEST_ROW, np.float32))
+            x = self.add("Div", x, self.add("Max", length, shortest))
         return self.layers(x, self.model.encoder)
 
-    def decode(self, u: str, v: str) -> str:
-        product = self.add("Mul", u, v)
+    def decode(self, source: str, target: str) -> str:
+        """Two [B, H] embeddings -> [B] scores."""
+        _require_exactly(self.model.decoder, DotDecoder, MlpDecoder)
+        product = self.add("Mul", source, target)
         if isinstance(self.model.decoder, MlpDecoder):
             product = self.layers(product, self.model.decoder.mlp)
-        return self.add("ReduceSum", product, np.array([1]), keepdims=0)
+        return self.add("ReduceSum", product, self.constant("columns", np.array([1])), keepdims=0)
 
-    def save(self, path: Path, inputs: dict[str, int], output: str, *width: int) -> None:
-        def matrix(name: str, *shape: Any) -> Any:
-            return helper.make_tensor_value_info(name, TensorProto.FLOAT, [f"{name}_rows", *shape])
-
-        self.nodes[-1].output[0] = output
-        constants = [constant for _, constant in self.constants.values()]
+    def save(self, path: Path, inputs: dict[str, int], output: str, width: int | None) -> None:
+        """Write the graph. `inputs` has their widths, and the last value is named `output`."""
+        self.operations[-1].output[0] = output
         graph = helper.make_graph(
-            self.nodes,
+            self.operations,
             path.stem,
-            [matrix(*i) for i in inputs.items()],
-            [matrix(output, *width)],
-            constants,
+            [_rows(name, input_width) for name, input_width in inputs.items()],
+            [_rows(output, width)],
+            list(self.constants.values()),
         )
         opsets = [helper.make_opsetid("", _OPSET)]
         proto = helper.make_model(
@@ -82,13 +89,38 @@ class Builder:
         path.write_bytes(proto.SerializeToString())
 
 
+def _rows(name: str, width: int | None) -> Any:
+    """The type of a value with any number of rows: a matrix, or without a width a vector."""
+    shape: list[Any] = [f"{name}_rows"] if width is None else [f"{name}_rows", width]
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+
+
+def _require_exactly(module: nn.Module, *known: type) -> None:
+    """A subclass may compute something else, so it does not count."""
+    require(
+        type(module) in known,
+        f"The ONNX exporter does not know the layer {type(module).__name__}: {_INSTEAD}.",
+    )
+
+
 def write_onnx(model: MLP, folder: Path) -> None:
     """model.onnx scores pairs of feature rows. encoder.onnx and decoder.onnx are its two halves."""
-    features, hidden, ends = model.shape.num_features, model.hidden, ("source", "target")
-    whole, encoder, decoder = Builder(model), Builder(model), Builder(model)
-    whole.decode(*map(whole.encode, ends))
-    whole.save(folder / "model.onnx", dict.fromkeys(ends, features), "score")
+    for method in ("inputs", "encode", "decode"):
+        require(
+            getattr(type(model), method) is getattr(MLP, method),
+            f"The ONNX exporter cannot follow this model's own `{method}`: {_INSTEAD}.",
+        )
+    features = model.shape.num_features
+    hidden = model.hidden
+
+    whole = Builder(model)
+    whole.decode(whole.encode("source"), whole.encode("target"))
+    whole.save(folder / "model.onnx", {"source": features, "target": features}, "score", None)
+
+    encoder = Builder(model)
     encoder.encode("features")
     encoder.save(folder / "encoder.onnx", {"features": features}, "embedding", hidden)
-    decoder.decode(*ends)
-    decoder.save(folder / "decoder.onnx", dict.fromkeys(ends, hidden), "score")
+
+    decoder = Builder(model)
+    decoder.decode("source", "target")
+    decoder.save(folder / "decoder.onnx", {"source": hidden, "target": hidden}, "score", None)

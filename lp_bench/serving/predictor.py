@@ -1,78 +1,88 @@
 """A finished run, ready to score pairs and to recommend links."""
 
 import os
+import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
 import torch
 from torch import Tensor
 
 from lp_bench.checks import choice, count
-from lp_bench.data.dataset import Dataset, as_features
+from lp_bench.data.dataset import Dataset
 from lp_bench.data.files.tables import SIDES
-from lp_bench.data.saving import load_dataset
-from lp_bench.errors import require
-from lp_bench.graph import Csr, Graph, Pairs, PairSet
+from lp_bench.errors import LPBenchWarning, require
+from lp_bench.graph import Graph, PairSet
+from lp_bench.host import host_preserved
 from lp_bench.metrics.ranks import check_finite
-from lp_bench.models import Fusion, LinkPredictor
+from lp_bench.models import LinkPredictor
+from lp_bench.models.protocols import ExplainsScores
 from lp_bench.models.recommend import Recommender
-from lp_bench.models.saving import load_model
-from lp_bench.runs.memory import explained_exhaustion, reuse_freed_memory
+from lp_bench.runs.memory import explained_exhaustion
 from lp_bench.runs.output.result import Result
 from lp_bench.serving.names import Names
+from lp_bench.serving.new_nodes import add_new_nodes
+from lp_bench.serving.opening import open_run
+from lp_bench.serving.reasons import reasons
 
 MAX_ROWS = 2**28
-_REASONS = 3
+_MANY_ROWS = 2**22  # With fewer, the answer itself is not what fills the memory.
+_SHORTLIST = "Only a shortlist per node was scored; exact=true scores every pair."
+_MODEL_TOO_LARGE = (
+    "this model is too large for the graph here, so use a machine with more memory, or train "
+    "again with a lower hidden or with dataset.sample=NODES"
+)
 
 
 def load(run: str | os.PathLike, device: str = "cpu") -> "Predictor":
-    """Open a run folder: its refitted model if it has one, else its best seed on validation."""
-    reuse_freed_memory()
-    result = Result.read(Path(run))
-    gpus = [f"cuda:{i}" for i in range(torch.cuda.device_count())]
-    choice("device", device, ["cpu", *["cuda"] * bool(gpus), *gpus])
-    model, dataset = load_model(result.model_path), load_dataset(result.graph_path)
-    require(
-        model.shape.num_features == dataset.graph.shape.num_features
-        and (not model.why_not_new_nodes() or model.shape == dataset.graph.shape),
-        f"{result.graph_path} is not the graph that this model learned: restore it or train again.",
-    )
-    return Predictor(model.to(device), dataset)
+    """Open a run folder: its refitted model if it has one, else its best seed on validation.
+
+    Args:
+        run: The folder, or the result that `train` returned.
+        device: `cpu`, `cuda` or `cuda:N`.
+    """
+    devices = ["cpu"]
+    if device != "cpu" and torch.cuda.device_count():
+        devices += ["cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
+    choice("device", device, devices)
+    with host_preserved(), explained_exhaustion(_MODEL_TOO_LARGE):
+        model, dataset = open_run(Result.read(Path(run)))
+        return Predictor(model.to(device), dataset)
 
 
 class Predictor:
-    """All known edges form the message graph. Scores rank pairs and are not probabilities."""
+    """A model on a graph of all known edges. Scores rank pairs and are not probabilities.
+
+    Where an answer is approximate, the call raises an `LPBenchWarning`, and the table that it
+    returns lists the reasons in `attrs["approximations"]`.
+    """
 
     def __init__(self, model: LinkPredictor, dataset: Dataset, new: Tensor | None = None) -> None:
-        self.model, self.dataset, self.graph, self.new = model, dataset, dataset.graph, new
+        self.model = model
+        self.dataset = dataset
+        self.graph = dataset.graph
         self.names = Names.of(dataset)
-        #: What the last call did that its caller should know.
-        self.notes: list[str] = []
-
-    @cached_property
-    def _recommender(self) -> Recommender:
-        return Recommender(self.model, self.graph)
+        #: The nodes that `with_new_nodes` added, which `top_k` then serves by default.
+        self.new = new
 
     def score(self, pairs: Any) -> np.ndarray:
         """One score for each (source, target) in a list, a DataFrame or a file."""
         return self.score_table(pairs)["score"].to_numpy(copy=True)
 
-    @explained_exhaustion("score fewer pairs at a time")
     def score_table(self, pairs: Any, explain: bool = False, **reading: Any) -> pd.DataFrame:
         """The columns source, target and score, in the order and orientation given."""
         self._check_explainable(explain)
         index = self.names.pairs(self.names.table(pairs, "pairs", **reading))
-        pair_set = PairSet(index.to(self.model.device), self.graph.num_nodes)
-        scores = self.model.score_set(self._recommender.encoding, pair_set).cpu()
-        check_finite(scores)
-        frame = self.names.frame(index, scores)
-        return self._explained(frame, index) if explain else frame
+        encoding = self._recommender.encoding
+        with explained_exhaustion(_remedy(index.shape[1], "score fewer pairs at a time")):
+            pair_set = PairSet(index.to(self.model.device), self.graph.space)
+            scores = self.model.score_set(encoding, pair_set).cpu()
+            check_finite(scores)
+            return self._finished(self.names.frame(index, scores), index, explain, [])
 
-    @explained_exhaustion("lower k, or ask for fewer nodes at a time")
     def top_k(
         self,
         nodes: Any = None,
@@ -87,97 +97,108 @@ class Predictor:
     ) -> pd.DataFrame:
         """The columns source, target, score and rank: up to `k` new links for each of `nodes`.
 
-        `nodes` defaults to all of them (those of `side`, in a bipartite graph). Targets come from
-        `candidates`. `exclude` lists nodes never to offer, or pairs. `exact` rules out a shortlist.
+        Args:
+            nodes: Names, as a list, a DataFrame or a file. The default is all nodes of `side`.
+            candidates: The only nodes to offer.
+            exclude: Nodes never to offer, or pairs.
+            exact: Whether to score every pair where a shortlist would be used.
+            explain: Whether to add the column `why`.
+            side: In a bipartite graph, whether `nodes` are `source` or `target` nodes.
+            reading: `header` and `encoding`, for files that could be read in two ways.
         """
         self._check_explainable(explain)
-        size, names = self.graph.num_nodes, self.names
-        turned, left = choice("side", side, SIDES) == "target", self.graph.left
-        if nodes is not None:
-            sources = names.nodes(nodes, "nodes", turned, **reading)
-        elif self.new is not None:
-            sources, turned = self.new, left is not None and bool(self.new[0] >= left)
-        else:
-            sources = torch.arange(left, size) if left and turned else torch.arange(left or size)
+        asked, asked_are_targets = self._asked_nodes(nodes, choice("side", side, SIDES), reading)
+        rows = min(count("k", k), self.graph.num_nodes) * len(asked)
         require(
-            min(count("k", k), size) * len(sources) <= MAX_ROWS,
-            f"k={k} for {len(sources):,} nodes is over the limit of {MAX_ROWS:,} rows: lower k or list nodes.",
+            rows <= MAX_ROWS,
+            f"k={k} for {len(asked):,} nodes is over the limit of {MAX_ROWS:,} rows: "
+            "lower k or list nodes.",
         )
-        allowed, recommender = torch.full((size,), candidates is None), self._recommender
-        if candidates is not None:
-            allowed[names.nodes(candidates, "candidates", not turned, **reading)] = True
-        known = None
-        if exclude is not None:
-            table = names.listed(exclude, "exclude", **reading)
-            if table.width == 1:
-                allowed[names.numbers(table, 0, not turned)] = False
-            else:
-                known = self.graph.with_edges(names.pairs(table))
-        self.notes = []
-        if not exact and recommender.needs_shortlist(len(sources), int(allowed.sum())):
-            self.notes.append("Only a shortlist per node was scored; exact=true scores every pair.")
-        scores, targets = recommender.top_k(
-            sources, k, None if allowed.all() else allowed, known, exact
-        )
-        row, place = (scores > -torch.inf).nonzero().T
-        pairs = torch.stack([sources[row], targets[row, place]])
-        frame = names.frame(pairs, scores[row, place]).assign(rank=place.numpy() + 1)
-        return self._explained(frame, pairs) if explain else frame
-
-    def _explained(self, frame: pd.DataFrame, pairs: Tensor) -> pd.DataFrame:
-        """Add the column `why`: the groups of views that raised each score most."""
-        assert isinstance(self.model, Fusion)
-        reasons = []
-        for chunk in pairs.to(self.model.device).split(2**16, dim=1) if len(frame) else ():
-            shares = self.model.contributions(
-                self._recommender.encoding, Pairs(chunk, self.graph.num_nodes)
+        allowed, barred_pairs = self._narrowed(candidates, exclude, not asked_are_targets, reading)
+        recommender = self._recommender
+        fewer = "ask for fewer nodes at a time" if k == 1 else "lower k, or ask for fewer nodes"
+        with explained_exhaustion(_remedy(rows, fewer)):
+            scores, targets = recommender.top_k(asked, k, allowed, barred_pairs, exact)
+            row, place = (scores > -torch.inf).nonzero().T
+            pairs = torch.stack([asked[row], targets[row, place]])
+            frame = self.names.frame(pairs, scores[row, place]).assign(rank=place.numpy() + 1)
+            shortlisted = not exact and recommender.needs_shortlist(
+                len(asked), self.graph.num_nodes
             )
-            groups = [group.replace("_", " ") for group in shares]
-            amounts, places = torch.stack(list(shares.values()), dim=1).topk(_REASONS)
-            reasons += [
-                "; ".join(f"{groups[i]} {x:+.1f}" for i, x in zip(*row, strict=True) if x >= 0.05)
-                for row in zip(places.tolist(), amounts.tolist(), strict=True)
-            ]
-        return frame.assign(why=reasons)
-
-    def _check_explainable(self, explain: bool) -> None:
-        require(
-            not explain or isinstance(self.model, Fusion),
-            "explain names the views behind a score, and only model=fusion has views: leave it out.",
-        )
+            return self._finished(frame, pairs, explain, [_SHORTLIST] if shortlisted else [])
 
     def with_new_nodes(self, features: Any, side: str | None = None, **reading: Any) -> "Predictor":
-        """A predictor that also knows these edgeless nodes, and recommends for them by default."""
-        from lp_bench.data.files.features import read_new_nodes
+        """A predictor that also knows these edgeless nodes, and recommends for them by default.
 
-        graph = self.graph
+        Args:
+            features: Their features, laid out as in training.
+            side: In a bipartite graph, `source` or `target`. The default is the side that had
+                features in training.
+        """
         require(
-            graph.features is not None and self.model.reads_features,
+            self.graph.features is not None and self.model.reads_features,
             "New nodes have features and no edges, and this run uses no features: "
             "train a model such as llp or sgcn with dataset.features=FILE.",
         )
-        preparation = self.dataset.preparation or {"layout": "array"}
-        source = read_new_nodes(features, preparation, **reading)
-        x, width = scipy.sparse.csr_array(source.matrix(preparation)), graph.shape.num_features
+        dataset, new = add_new_nodes(self.dataset, features, side, reading)
+        return Predictor(self.model, dataset, new)
+
+    @cached_property
+    def _recommender(self) -> Recommender:
+        with explained_exhaustion(_MODEL_TOO_LARGE):
+            return Recommender(self.model, self.graph)
+
+    def _asked_nodes(self, nodes: Any, side: str, reading: dict[str, Any]) -> tuple[Tensor, bool]:
+        """The numbers of the nodes to serve, and whether they are of the target side."""
+        space = self.graph.space
+        are_targets = side == "target"
+        if nodes is not None:
+            return self.names.nodes(nodes, "nodes", are_targets, **reading), are_targets
+        if self.new is not None:
+            return self.new, bool(space.side_of(self.new[0]) == 1)
+        everyone = space.targets if are_targets else space.sources
+        return torch.arange(everyone.start, everyone.stop), are_targets
+
+    def _narrowed(
+        self, candidates: Any, exclude: Any, offers_targets: bool, reading: dict[str, Any]
+    ) -> tuple[Tensor | None, Graph | None]:
+        """An [N] mask of the nodes that may be offered, and the pairs that may not. None is all."""
+        names = self.names
+        allowed = torch.ones(self.graph.num_nodes, dtype=torch.bool)
+        barred_pairs = None
+        if candidates is not None:
+            allowed.fill_(False)
+            allowed[names.nodes(candidates, "candidates", offers_targets, **reading)] = True
+        if exclude is not None:
+            table = names.listed(exclude, "exclude", **reading)
+            if table.width == 1:
+                allowed[names.numbers(table, 0, offers_targets)] = False
+            else:
+                barred_pairs = self.graph.with_edges(names.pairs(table))
+        return None if allowed.all() else allowed, barred_pairs
+
+    def _check_explainable(self, explain: bool) -> None:
         require(
-            x.shape[1] == width, f"{source.label} has {x.shape[1]} features; the run has {width}."
+            not explain or isinstance(self.model, ExplainsScores),
+            "explain names the views behind a score, and this model has none: "
+            "leave it out, or train model=fusion.",
         )
-        first = choice("side", side or preparation.get("side", SIDES[0]), SIDES) == SIDES[0]
-        at, added = graph.left if graph.left and first else graph.num_nodes, len(source.nodes)
-        taken = source.nodes.intersection(self.names.all[0 if first else graph.left : at])
-        require(
-            not len(taken),
-            f"{source.label}: '{''.join(taken[:1])}' is a known node: remove its row.",
-        )
-        old: Any = graph.features
-        old = old.to_scipy() if isinstance(old, Csr) else scipy.sparse.csr_array(old.numpy())
-        grown = Graph(
-            graph.num_nodes + added,
-            graph.edges + added * (graph.edges >= at),
-            graph.weights,
-            as_features(scipy.sparse.vstack([old[:at], x, old[at:]])),
-            graph.left and graph.left + added * first,
-        )
-        names = [*self.names.all[:at], *source.nodes, *self.names.all[at:]]
-        dataset = Dataset(grown, names, preparation=self.dataset.preparation)
-        return Predictor(self.model, dataset, torch.arange(at, at + added))
+
+    def _finished(
+        self, frame: pd.DataFrame, pairs: Tensor, explain: bool, approximations: list[str]
+    ) -> pd.DataFrame:
+        """Add the reasons, and tell the caller what is approximate."""
+        if explain:
+            assert isinstance(self.model, ExplainsScores)
+            encoding = self._recommender.encoding
+            on_device = pairs.to(self.model.device)
+            frame["why"] = reasons(self.model, encoding, on_device, self.graph.num_nodes)
+        frame.attrs["approximations"] = [*self.model.approximations(self.graph), *approximations]
+        for sentence in frame.attrs["approximations"]:
+            warnings.warn(sentence, LPBenchWarning, stacklevel=3)
+        return frame
+
+
+def _remedy(rows: int, for_many_rows: str) -> str:
+    """What to do when an answer of this many rows runs out of memory."""
+    return for_many_rows if rows > _MANY_ROWS else _MODEL_TOO_LARGE

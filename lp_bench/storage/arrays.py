@@ -2,6 +2,8 @@
 
 import json
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,60 @@ import safetensors
 import safetensors.numpy
 
 from lp_bench.errors import LPBenchError, require
+from lp_bench.storage.formats import Format
 from lp_bench.storage.writing import atomic
 
-FORMAT = 1
 Arrays = dict[str, np.ndarray]
+Header = dict[str, Any]
+
+
+def save_arrays(path: Path, arrays: Arrays, header: Header, file_format: Format) -> None:
+    """Write the arrays, with a `header` of JSON values."""
+    text = json.dumps({"kind": file_format.kind, "format": file_format.version, **header})
+    metadata = {"lp_bench": text, "crc32": _checksum(arrays, text)}
+    with atomic(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
+
+
+def read_arrays(path: Path, file_format: Format) -> tuple[Arrays, Header]:
+    """Read what `save_arrays` wrote, unless it is damaged, of another kind, or too new."""
+    with _opened(path) as file:
+        metadata = file.metadata()
+        header = json.loads(metadata["lp_bench"])
+        kind = header.get("kind", file_format.kind)  # Release 0.1.0 did not state it.
+        require(
+            kind == file_format.kind,
+            f"{path} holds a {kind}, not a {file_format.kind}: restore it or train again.",
+        )
+        file_format.check(path, header["format"])
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if metadata["crc32"] != _checksum(arrays, metadata["lp_bench"]):
+            raise ValueError("the checksum differs")
+        return arrays, header
+
+
+def stated_checksum(path: Path) -> str:
+    """The checksum in a file's header, which identifies its content. `read_arrays` verifies it."""
+    with _opened(path) as file:
+        return file.metadata()["crc32"]
+
+
+def is_whole(path: Path, file_format: Format) -> bool:
+    """Whether `read_arrays` accepts the file."""
+    try:
+        read_arrays(path, file_format)
+    except LPBenchError:
+        return False
+    return True
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            yield file
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise LPBenchError(f"{path} is missing or damaged: restore it or train again.") from error
 
 
 def _checksum(arrays: Arrays, header: str) -> str:
@@ -22,36 +74,3 @@ def _checksum(arrays: Arrays, header: str) -> str:
     for name in sorted(arrays):
         value = zlib.crc32(arrays[name].ravel().data, value)
     return f"{value:08x}"
-
-
-def save_arrays(path: Path, arrays: Arrays, header: dict[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT, **header})
-    metadata = {"lp_bench": text, "crc32": _checksum(arrays, text)}
-    with atomic(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
-
-
-def read_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
-    try:
-        with safetensors.safe_open(path, "np") as file:
-            metadata = file.metadata() or {}
-            header = json.loads(metadata["lp_bench"])
-            require(
-                header["format"] == FORMAT,
-                f"{path} has format {header['format']} and this version reads format {FORMAT}: "
-                "upgrade lp_bench.",
-            )
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if "crc32" in metadata and metadata["crc32"] != _checksum(arrays, metadata["lp_bench"]):
-            raise ValueError("the checksum differs")
-        return arrays, header
-    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise LPBenchError(f"{path} is missing or damaged: restore it or train again.") from error
-
-
-def is_whole(path: Path) -> bool:
-    try:
-        read_arrays(path)
-    except LPBenchError:
-        return False
-    return True

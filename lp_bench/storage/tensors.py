@@ -8,18 +8,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lp_bench.storage.arrays import read_arrays, save_arrays
+from lp_bench.storage.arrays import Header, read_arrays, save_arrays
+from lp_bench.storage.formats import GRAPH, Format
 
 Tensors = dict[str, Tensor]
 
 
-def save_tensors(path: Path, tensors: Tensors, header: dict[str, Any] | None = None) -> None:
+def save_tensors(path: Path, tensors: Tensors, header: Header, file_format: Format = GRAPH) -> None:
+    """Write tensors from any device, with a `header` of JSON values."""
     arrays = {name: tensor.contiguous().numpy(force=True) for name, tensor in tensors.items()}
-    save_arrays(path, arrays, header or {})
+    save_arrays(path, arrays, header, file_format)
 
 
-def load_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
-    arrays, header = read_arrays(path)
+def load_tensors(path: Path, file_format: Format = GRAPH) -> tuple[Tensors, Header]:
+    """Read what `save_tensors` wrote, onto the CPU."""
+    arrays, header = read_arrays(path, file_format)
     # Copied, as the fast kernels want torch's own alignment. One at a time, to spare memory.
     return {name: torch.tensor(arrays.pop(name)) for name in list(arrays)}, header
 

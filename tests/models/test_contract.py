@@ -12,28 +12,27 @@ from lp_bench import LPBenchError
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import ColdStartSplit, HeartSplit, ProductionSplit, RandomSplit
 from lp_bench.graph import Stage
-from lp_bench.models import MLP, Student
+from lp_bench.models import MLP
+from lp_bench.models.protocols import NeedsTeacher
 from lp_bench.runs.training import fitting
 from lp_bench.runs.training.evaluation import evaluate
+from lp_bench.runs.training.hardware import Hardware
+from lp_bench.sampling import Training
 
 TRAINER = {"max_epochs": 2, "accelerator": "auto", "devices": 1, "precision": "32-true"}
+HARDWARE = Hardware.of(TRAINER)
 
 
-def fitted(name, split, trainer=TRAINER, **settings):
+def fitted(name, split, hardware=HARDWARE, **settings):
     small = {"hidden": 8, "examples": 50, "walks": 2}
     settings = {key: value for key, value in small.items() if key in settings_of(name)} | settings
-    with fitting.seeded(split.seed):
+    with hardware.seeded(split.seed):
         model = model_for(name, split.stages.train, **settings)
         model.arrivals = split.arrivals
-        if isinstance(model, Student):
+        if isinstance(model, NeedsTeacher):
             model.learn_from(model_for("sgcn", split.stages.train))
-        fitting.fit(model, split, trainer)
+        fitting.fit(model, Training(split.stages.train, split.arrivals), split, hardware)
     return model
-
-
-@pytest.fixture(autouse=True)
-def short_fusion(monkeypatch):
-    monkeypatch.setattr("lp_bench.models.fusion._LEAST_STEPS", 30)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -114,7 +113,7 @@ def test_runs_on_every_kind_of_graph_or_refuses(name):
         if split.arrivals and model.why_not_new_nodes():
             assert featureless or name in ("mf", "node2vec")
             continue
-        [scores] = fitting.predict(model, [split.stages.test], TRAINER)
+        [scores] = fitting.predict(model, [split.stages.test], HARDWARE)
         assert scores.shape == split.stages.test.pairs.shape[1:]
         assert scores.isfinite().all()
 
@@ -122,8 +121,9 @@ def test_runs_on_every_kind_of_graph_or_refuses(name):
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
 @pytest.mark.parametrize("name", ["gcn", "gat", "sgcn", "utgcn", "llp", "sncnc", "fusion", "ra"])
 def test_other_precisions(name, precision):
-    split, trainer = RandomSplit(Dataset(communities(48))), TRAINER | {"precision": precision}
-    [scores] = fitting.predict(fitted(name, split, trainer), [split.stages.test], trainer)
+    split = RandomSplit(Dataset(communities(48)))
+    hardware = Hardware.of(TRAINER | {"precision": precision})
+    [scores] = fitting.predict(fitted(name, split, hardware), [split.stages.test], hardware)
     assert scores.isfinite().all()
     assert scores.std() > 0
 

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from lp_bench.graph import Batch, Pairs
+from lp_bench.graph import Pairs
 from lp_bench.nn import losses
 from lp_bench.runs.output.result import Result
+from lp_bench.sampling import Batch, Step, Training
 
 QUICK = ["trainer.max_epochs=2", "hidden=8", "beside=[]"]
 
@@ -63,7 +64,7 @@ def test_the_chunked_loss_equals_one_plain_pass(name):
     if name != "mlp":
         model.learn_from(model_for("sgcn", graph))
         model.prepare(graph)
-    batch = Batch(graph)
+    batch = Batch(Training(graph))
     terms = [model.label_term(batch)] if name == "mlp" else list(model.terms(batch))
     z = model.encode(graph)
     plain = sum(
@@ -83,7 +84,9 @@ def test_every_node_anchors_once_an_epoch_and_losses_switch_off():
     model.learn_from(model_for("ra", graph))
     model.prepare(graph)
     terms = [
-        term for number in range(3) for term in model.terms(Batch(graph, number=number, total=3))
+        term
+        for number in range(3)
+        for term in model.terms(Batch(Training(graph), step=Step(number, 3)))
     ]
     assert sorted(torch.cat([term.anchors for term in terms]).tolist()) == list(range(48))
     taught = terms[0].targets

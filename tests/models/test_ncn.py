@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import HeartSplit
-from lp_bench.data.splits.batches import EdgeBatches
+from lp_bench.sampling import Training
 
 
 @pytest.mark.parametrize("name", ["ncn", "ncnc", "sncnc"])
@@ -36,7 +36,7 @@ def test_a_batchs_targets_are_absent_in_both_directions():
     model = model_for("sncnc", graph, hidden=8).train()
     model.encoder.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[1]))
     model.decoder.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].graph))
-    for batch in EdgeBatches(graph, model.batch_size, model.least_steps):
+    for batch in model.sampler(Training(graph)):
         model.loss(batch)
         for used in (seen.pop(), seen.pop()):
             matrix = used.adjacency.to_dense()

@@ -11,10 +11,11 @@ import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 import lp_bench
-from lp_bench.runs.building import build, build_dataset
+from lp_bench.runs import slots
+from lp_bench.runs.building import build, load_dataset
 from lp_bench.runs.output.result import Result
-from lp_bench.runs.settings.config import CONF, compose, job_and_folder
-from lp_bench.runs.sweeps import slots
+from lp_bench.runs.settings.composing import CONF, composed
+from lp_bench.runs.settings.config import job_and_folder
 from lp_bench.runs.training.evaluation import evaluate
 
 COMMAND = [sys.executable, "-um", "lp_bench"]
@@ -91,7 +92,8 @@ def test_parallel_launchers_give_the_serial_results(cli, files, launcher):
 
 
 def test_the_slurm_preset_asks_for_one_gpu_per_job():
-    launcher = compose(["hydra/launcher=slurm"]).hydra.launcher
+    with composed(["hydra/launcher=slurm"]) as config:
+        launcher = config.hydra.launcher
     assert launcher._target_.endswith("SlurmLauncher") and launcher.gpus_per_node == 1
 
 
@@ -160,7 +162,7 @@ def test_two_process_ddp_in_a_sweep_equals_a_single_evaluation(files):
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
     [result], job = results("sweep").values(), job_and_folder(words)[0]
-    test = build("split", job.config["split"], build_dataset(job), 0).stages.test
+    test = build("split", job.config["split"], load_dataset(job), 0).stages.test
     found = evaluate(
         test, lp_bench.load_model(result.model_path).score_stage(test), job.config["metrics"]
     )
@@ -222,7 +224,8 @@ def test_the_dashboard_builds_without_a_server():
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (CONF / "experiment").glob("*.yaml")))
 def test_every_recipe_composes(name):
-    params = compose([f"experiment={name}"]).hydra.sweeper.params
+    with composed([f"experiment={name}"]) as config:
+        params = config.hydra.sweeper.params
     grid = {
         o.key_or_group: list(o.sweep_string_iterator())
         if o.is_sweep_override()

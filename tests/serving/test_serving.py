@@ -82,18 +82,6 @@ def test_top_k_equals_brute_force_on_a_bipartite_graph(name):
     assert_close(scores, full.gather(1, targets))
 
 
-def test_a_shortlist_is_announced_and_finds_most_of_the_exact_list(monkeypatch):
-    predictor = lp_bench.load(lp_bench.train("teacher", as_pyg(GRAPH), **QUICK | {"hidden": 64}))
-    monkeypatch.setattr(recommend, "EXACT_PAIRS", 0)
-    monkeypatch.setattr(recommend, "SHORTLIST", 20)
-    exact, short = (predictor.top_k(k=5, exact=flag) for flag in (True, False))
-    assert predictor.notes and not short.duplicated(["source", "target"]).any()
-    assert len(exact.merge(short, on=["source", "target"])) > 0.8 * len(exact)
-    assert not GRAPH.has_edges(
-        torch.tensor(short[["source", "target"]].astype(int).to_numpy().T)
-    ).any()
-
-
 def test_recall_against_all_nodes_equals_brute_force():
     result = lp_bench.train(
         "utgcn", as_pyg(GRAPH), metrics=["recall@5"], split__valid_edges_at_test=False

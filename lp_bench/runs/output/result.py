@@ -7,13 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from lp_bench.errors import LPBenchError, require
+from lp_bench.runs.output.result_formats import STEPS, StoredResult
+from lp_bench.storage.arrays import stated_checksum
+from lp_bench.storage.formats import RESULT
 
-RESULT_FORMAT = 1
+RESULT_FORMAT = RESULT.version
 RESULT_FILE = "result.json"
 MODEL_FILE = "model.safetensors"
 CURVES_FILE = "curves.csv"
 REFIT_FILE = "refit.safetensors"
 GRAPH_FILE = "graph.safetensors"
+Run = dict[str, Any]
 
 
 class Result(dict[str, Any]):
@@ -33,40 +37,41 @@ class Result(dict[str, Any]):
 
     @classmethod
     def read(cls, folder: str | Path) -> "Result":
+        """The result in a run folder of this or an earlier release, in the present format."""
         folder = Path(folder).expanduser()
         path = folder / RESULT_FILE
         require(
             path.is_file(), f"{folder} has no {RESULT_FILE}: give the folder of a finished run."
         )
         try:
-            result = cls(json.loads(path.read_bytes()), folder)
-            require(
-                result["format"] == RESULT_FORMAT,
-                f"{path} has format {result['format']} and this version reads format "
-                f"{RESULT_FORMAT}: upgrade lp_bench.",
-            )
-            if result._is_whole():
+            content = json.loads(path.read_bytes())
+            version = RESULT.check(path, content["format"])
+            stored = RESULT.migrated(StoredResult(content, path), version, STEPS)
+            result = cls(stored.content, folder)
+            if result._has_every_part() and result._summary_follows_from_runs():
                 return result
         except (ValueError, KeyError, TypeError, IndexError, AttributeError):
             pass
         raise LPBenchError(f"{path} is damaged: run that job again.")
 
-    def _is_whole(self) -> bool:
-        """Whether every part that others read is there, and the summary follows from the runs."""
-        runs, config = self["runs"], self["config"]
-        texts = [self[key] for key in ("dataset", "split", "model", "monitor", "graph")]
+    def _has_every_part(self) -> bool:
+        runs = self["runs"]
+        texts = [self[key] for key in ("dataset", "split", "model", "monitor", "graph", "finished")]
         texts += [run["split_hash"] for run in runs]
-        parts = [self["protocol"], config["dataset"], config["model"]]
+        tables = [self["protocol"], self["config"]["dataset"], self["config"]["model"]]
+        tables += [self["beside"], self["code"]]
         return (
             all(isinstance(text, str) for text in texts)
-            and all(isinstance(part, dict) for part in parts)
+            and all(isinstance(table, dict) for table in tables)
             and all(isinstance(run["seed"], int) for run in runs)
             and math.isfinite(self.valid_score + self.seconds)
-            and all(
-                math.isclose(spread["mean"], self["summary"][stage][name]["mean"], abs_tol=1e-9)
-                for stage, metrics in summarize(runs).items()
-                for name, spread in metrics.items()
-            )
+        )
+
+    def _summary_follows_from_runs(self) -> bool:
+        return all(
+            math.isclose(spread["mean"], self["summary"][stage][name]["mean"], abs_tol=1e-9)
+            for stage, metrics in summarize(self["runs"]).items()
+            for name, spread in metrics.items()
         )
 
     @property
@@ -76,42 +81,65 @@ class Result(dict[str, Any]):
 
     @property
     def seconds(self) -> float:
-        return statistics.fmean(sum(run["seconds"].values()) for run in self["runs"])
+        """The mean time of a seed, without the set-up that any model would need."""
+        return statistics.fmean(own_seconds(run) for run in self["runs"])
 
     @property
     def path(self) -> Path:
         return self.folder / RESULT_FILE
 
     @property
+    def graph_path(self) -> Path:
+        return self.own_file(self.folder / GRAPH_FILE)
+
+    @property
     def model_path(self) -> Path:
         """The model to deploy: the refitted one, else that of the best seed on validation."""
         require(not self.get("outside"), f"{self.folder} holds scores only: give a trained run.")
         if self["config"]["refit"]:
-            return self.folder / REFIT_FILE
-        return (
-            seed_folder(self.folder, best_run(self["runs"], self["monitor"])["seed"]) / MODEL_FILE
-        )
+            return self.own_file(self.folder / REFIT_FILE)
+        return self.seed_model_path(best_run(self["runs"], self["monitor"])["seed"])
 
-    @property
-    def graph_path(self) -> Path:
-        return self.folder / GRAPH_FILE
+    def seed_model_path(self, seed: int) -> Path:
+        """The model that was tested with this seed."""
+        return self.own_file(seed_folder(self.folder, seed) / MODEL_FILE)
+
+    def own_file(self, path: Path) -> Path:
+        """Return the path of a tensor file in the folder, unless another file has taken its place."""
+        if self["files"] is not None:
+            recorded = self["files"].get(path.relative_to(self.folder).as_posix())
+            require(
+                stated_checksum(path) == recorded,
+                f"{path} belongs to another run than {self.path}: restore it or train again.",
+            )
+        return path
 
 
 def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings under dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
-        nested = isinstance(value, dict)
-        flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat
 
 
-def selection_score(run: dict[str, Any], monitor: str) -> float:
+def own_seconds(run: Run) -> float:
+    """The time to fit and to test. Loading, splitting and a teacher are set-up."""
+    return run["seconds"].get("fit", 0.0) + run["seconds"].get("test", 0.0)
+
+
+def selection_score(run: Run, monitor: str) -> float:
     """The mean over the folds if there are any, else the validation score."""
-    return statistics.fmean(run["folds"]) if "folds" in run else run["valid"].get(monitor, 0.0)
+    if "folds" in run:
+        return statistics.fmean(run["folds"])
+    return run["valid"].get(monitor, 0.0)
 
 
-def best_run(runs: list[dict[str, Any]], monitor: str) -> dict[str, Any]:
+def best_run(runs: list[Run], monitor: str) -> Run:
+    """The run with the highest validation score."""
     return max(runs, key=lambda run: run["valid"][monitor])
 
 
@@ -119,18 +147,13 @@ def seed_folder(folder: Path, seed: int) -> Path:
     return folder / f"seed_{int(seed)}"
 
 
-def summarize(runs: list[dict[str, Any]]) -> dict[str, Any]:
-    """The mean and sample deviation of each metric that every run has."""
-
-    def spread(values: list[float]) -> dict[str, float]:
-        deviation = statistics.stdev(values) if len(values) > 1 else 0.0
-        return {"mean": statistics.fmean(values), "std": deviation}
-
-    return {
-        stage: {
-            name: spread([run[stage][name] for run in runs])
-            for name in runs[0][stage]
-            if all(name in run[stage] for run in runs)
-        }
-        for stage in ("valid", "test")
-    }
+def summarize(runs: list[Run]) -> dict[str, Any]:
+    """For each stage, the mean and sample deviation of each metric that every run has."""
+    summary: dict[str, Any] = {"valid": {}, "test": {}}
+    for stage, spreads in summary.items():
+        for name in runs[0][stage]:
+            values = [run[stage][name] for run in runs if name in run[stage]]
+            if len(values) == len(runs):
+                deviation = statistics.stdev(values) if len(values) > 1 else 0.0
+                spreads[name] = {"mean": statistics.fmean(values), "std": deviation}
+    return summary

@@ -8,77 +8,111 @@ from rich.console import Console
 from rich.table import Table
 
 from lp_bench.data.splits import Split
+from lp_bench.graph import Graph, Stage
 from lp_bench.runs.output.result import Result
-from lp_bench.runs.settings.config import MODEL_SETTINGS, Job
-
-
-def percent(spread: dict[str, float] | None, runs: int) -> str:
-    if spread is None:
-        return ""
-    return f"{100 * spread['mean']:.2f}" + (f" ± {100 * spread['std']:.2f}" if runs > 1 else "")
-
-
-def shown(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+from lp_bench.runs.settings.job import MODEL_SHORTHANDS, Job
 
 
 class Screen:
+    """Labelled lines on the standard output, or nothing if it is `quiet`."""
+
     def __init__(self, quiet: bool = False) -> None:
-        self.quiet = quiet
+        self.shows_progress = not quiet
         self.console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
+        self.introduced = False
 
     def line(self, label: str, text: str) -> None:
         self.console.print(f"{label:<8}{text}", soft_wrap=True)
 
     def progress(self, label: str) -> str | None:
-        return None if self.quiet else label
+        """The label for a progress bar, or None for no bar."""
+        return label if self.shows_progress else None
 
-    def start(self, job: Job, split: Split) -> None:
-        graph, (valid, test, _) = split.dataset.graph, split.stages
+    def introduce(self, job: Job, split: Split) -> None:
+        """Say what the job runs on. Only the first call does, as the seeds are alike."""
+        if self.introduced:
+            return
+        self.introduced = True
         for note in split.dataset.notes:
             self.line("Input", note)
-        facts = [f"{graph.num_nodes:,} nodes", f"{graph.num_edges:,} undirected edges"]
-        if graph.left is not None:
-            facts[0] = f"{graph.left:,} + {graph.num_nodes - graph.left:,} nodes on two sides"
-        facts += ["weighted"] * (graph.weights is not None)
-        facts.append(
-            f"{graph.shape.num_features:,} features" if graph.shape.num_features else "no features"
-        )
-        self.line("Graph", f"{job.names['dataset']}: {', '.join(facts)}")
-        self.line("Split", f"{job.names['split']}: {valid.graph.num_edges:,} training edges")
-        for label, stage in (("valid", valid), ("test", test)):
-            each = " each" if stage.negatives.dim() == 3 else ""
-            self.line(
-                "",
-                f"{label}: {stage.positives.shape[1]:,} target edges, "
-                f"{stage.negatives.shape[-1]:,} negatives{each}, "
-                f"{stage.graph.num_edges:,} message edges",
-            )
-        settings = [f"{k}={job.config[k]}" for k in MODEL_SETTINGS if job.config[k] is not None]
-        self.line("Model", " ".join([job.names["model"], *settings]))
-        for note in [*job.notes, *job.ignored_notes]:
+        self.line("Graph", f"{job.dataset.name}: {_graph_facts(split.dataset.graph)}")
+        self.line("Split", f"{job.split.name}: {split.stages.train.num_edges:,} training edges")
+        self.line("", f"valid: {_stage_facts(split.stages.valid)}")
+        self.line("", f"test: {_stage_facts(split.stages.test)}")
+        if len(split.stages.test.groups) > 1:
+            self.line("", f"test targets by row: {_group_sizes(split.stages.test)}")
+        settings = job.model.settings
+        shown = [f"{key}={settings[key]}" for key in MODEL_SHORTHANDS if key in settings]
+        self.line("Model", " ".join([job.model.name, *shown]))
+        for note in job.notes:
             self.line("Note", note)
 
-    def run(self, run: dict[str, Any], monitor: str) -> None:
-        epochs = f"{run['epochs']} epochs (best: {run['best_epoch']}), " if run["epochs"] else ""
-        seconds = sum(run["seconds"].values())
-        score = 100 * run["valid"][monitor]
-        self.line(f"Seed {run['seed']} ", f"{epochs}valid {monitor} {score:.2f}, {seconds:.1f} s")
+    def seed_finished(self, run: dict[str, Any], monitor: str) -> None:
+        facts = []
+        if run["epochs"]:
+            facts.append(f"{run['epochs']} epochs (best: {run['best_epoch']})")
+        facts.append(f"valid {monitor} {100 * run['valid'][monitor]:.2f}")
+        facts.append(f"{sum(run['seconds'].values()):.1f} s")
+        self.line(f"Seed {run['seed']} ", ", ".join(facts))
 
-    def end(self, result: Result) -> None:
-        runs = len(result["runs"])
-        columns = {stage: result["summary"][stage] for stage in ("valid", "test")}
-        for name, other in result.get("beside", {}).items():
-            columns[f"{name} test"] = other["summary"]["test"]
-        table = Table("%", box=box.SIMPLE_HEAD)
-        for title in columns:
-            table.add_column(title, justify="right", style="bold" if title == "test" else None)
-        for metric in columns["test"] | columns["valid"]:
-            table.add_row(metric, *(percent(c.get(metric), runs) for c in columns.values()))
-        self.console.print(table)
-        if any(run.get("shortlist") for run in result["runs"]):
-            self.line(
-                "Note",
-                "The lists come from shortlists, as in predict; exact_lists=true scores all pairs.",
-            )
-        self.line("Saved", str(shown(result.folder)))
+    def conclude(self, result: Result) -> None:
+        """Show the table of metrics, what qualifies it, and where the run is."""
+        self.console.print(_metric_table(result))
+        for sentence in result["approximations"]:
+            self.line("Note", sentence)
+        for name, other in result["beside"].items():
+            for sentence in other["approximations"]:
+                self.line("Note", f"{name}: {sentence}")
+        for sentence in result["warnings"]:
+            self.line("Warning", sentence)
+        self.line("Saved", str(_shortened(result.folder)))
+
+
+def _graph_facts(graph: Graph) -> str:
+    sizes = " + ".join(f"{len(side):,}" for side in graph.space.sides)
+    facts = [f"{sizes} nodes on two sides" if graph.space.bipartite else f"{sizes} nodes"]
+    facts.append(f"{graph.num_edges:,} undirected edges")
+    if graph.weights is not None:
+        facts.append("weighted")
+    width = graph.shape.num_features
+    facts.append(f"{width:,} features" if width else "no features")
+    return ", ".join(facts)
+
+
+def _stage_facts(stage: Stage) -> str:
+    negatives = f"{stage.negatives.shape[-1]:,} negatives"
+    if stage.negatives.dim() == 3:
+        negatives += " each"
+    targets = f"{stage.positives.shape[1]:,} target edges"
+    return f"{targets}, {negatives}, {stage.graph.num_edges:,} message edges"
+
+
+def _group_sizes(stage: Stage) -> str:
+    counts = stage.counts().items()
+    return ", ".join(f"{group or 'headline'} {sizes['positives']:,}" for group, sizes in counts)
+
+
+def _metric_table(result: Result) -> Table:
+    """A row for each metric, and a column for validation, the test and each other model's test."""
+    columns = {stage: result["summary"][stage] for stage in ("valid", "test")}
+    for name, other in result["beside"].items():
+        columns[f"{name} test"] = other["summary"]["test"]
+    table = Table("%", box=box.SIMPLE_HEAD)
+    for title in columns:
+        table.add_column(title, justify="right", style="bold" if title == "test" else None)
+    several_seeds = len(result["runs"]) > 1
+    for metric in columns["test"] | columns["valid"]:
+        cells = [_percent(column.get(metric), several_seeds) for column in columns.values()]
+        table.add_row(metric, *cells)
+    return table
+
+
+def _percent(spread: dict[str, float] | None, with_deviation: bool) -> str:
+    if spread is None:
+        return ""
+    mean = f"{100 * spread['mean']:.2f}"
+    return f"{mean} ± {100 * spread['std']:.2f}" if with_deviation else mean
+
+
+def _shortened(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

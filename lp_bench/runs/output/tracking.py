@@ -2,7 +2,7 @@
 
 import csv
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from pytorch_lightning.loggers import Logger
 from lp_bench.checks import choice
 from lp_bench.errors import LPBenchError
 from lp_bench.runs.output.result import CURVES_FILE, Result, flattened
-from lp_bench.runs.settings.config import Job
+from lp_bench.runs.settings.job import Job
 from lp_bench.storage.writing import atomic
 
 _WRITE_SECONDS = 10
@@ -20,7 +20,8 @@ _WRITE_SECONDS = 10
 class CsvLogger(Logger):
     """Rewrites its file whole and by the clock, so it is cheap and never half-written."""
 
-    name, version = "csv", 0
+    name = "csv"
+    version = 0
 
     def __init__(self, path: Path) -> None:
         super().__init__()
@@ -38,9 +39,8 @@ class CsvLogger(Logger):
 
     def finalize(self, status: str) -> None:
         if self.rows:
-            columns = list(dict.fromkeys(key for row in self.rows for key in row))
             with atomic(self.path) as scratch, scratch.open("w", newline="") as file:
-                writer = csv.DictWriter(file, columns)
+                writer = csv.DictWriter(file, _columns_of(self.rows))
                 writer.writeheader()
                 writer.writerows(self.rows)
         self._due = time.monotonic() + _WRITE_SECONDS
@@ -53,6 +53,7 @@ class Tracker:
         pass
 
     def loggers(self, seed_folder: Path) -> list[Logger]:
+        """The Lightning loggers that get one seed's learning curve."""
         return [CsvLogger(seed_folder / CURVES_FILE)]
 
     def finish(self, result: Result | None) -> None:
@@ -60,7 +61,10 @@ class Tracker:
 
 
 class WandbTracker(Tracker):
-    """`logger=wandb`: also one W&B run per job, grouped by sweep."""
+    """`logger=wandb`: also one W&B run per job, grouped by sweep.
+
+    It gets settings, curves and metrics. The model and the graph go only with `artifact`.
+    """
 
     def __init__(
         self,
@@ -76,16 +80,19 @@ class WandbTracker(Tracker):
         import wandb
 
         self.artifact = artifact
-        folder.mkdir(parents=True, exist_ok=True)
+        if group is None and sweep is not None:
+            group = f"{sweep.parent.name}/{sweep.name}"
+        if mode is not None:
+            choice("logger.mode", mode, ("online", "offline"))
         try:
             self.run = wandb.init(
                 project=project,
                 entity=entity,
-                group=group or (f"{sweep.parent.name}/{sweep.name}" if sweep else None),
+                group=group,
                 name="-".join(job.names.values()),
                 config=flattened(job.config) | job.names,
                 dir=folder,
-                mode=mode and choice("logger.mode", mode, ("online", "offline")),  # type: ignore[arg-type]
+                mode=mode,  # type: ignore[arg-type]
                 reinit="create_new",
                 settings=wandb.Settings(quiet=True, console="off", silent=sweep is not None),
             )
@@ -103,21 +110,34 @@ class WandbTracker(Tracker):
         return [*super().loggers(seed_folder), WandbLogger(experiment=self.run)]
 
     def finish(self, result: Result | None) -> None:
+        if result is None:
+            self.run.finish(exit_code=1)
+            return
+        self._log_result(result)
+        if self.artifact:
+            self._upload(result)
+        self.run.finish(exit_code=0)
+
+    def _log_result(self, result: Result) -> None:
         import wandb
 
-        if result is not None:
-            self.run.summary.update(dict(_summary(result)))
-            rows = [flattened(run) for run in result["runs"]]
-            columns: list[Any] = list(dict.fromkeys(key for row in rows for key in row))
-            self.run.log(
-                {"results": wandb.Table(columns, [[row.get(c) for c in columns] for row in rows])}
-            )
-            if self.artifact:
-                artifact = wandb.Artifact(f"model-{self.run.id}", type="model")
-                for path in (result.path, result.model_path, result.graph_path):
-                    artifact.add_file(str(path), str(path.relative_to(result.folder)))
-                self.run.log_artifact(artifact)
-        self.run.finish(exit_code=int(result is None))
+        self.run.summary.update(dict(_summary(result)))
+        rows = [flattened(run) for run in result["runs"]]
+        columns = _columns_of(rows)
+        cells = [[row.get(column) for column in columns] for row in rows]
+        self.run.log({"results": wandb.Table(columns, cells)})
+
+    def _upload(self, result: Result) -> None:
+        import wandb
+
+        artifact = wandb.Artifact(f"model-{self.run.id}", type="model")
+        for path in (result.path, result.model_path, result.graph_path):
+            artifact.add_file(str(path), str(path.relative_to(result.folder)))
+        self.run.log_artifact(artifact)
+
+
+def _columns_of(rows: Sequence[Mapping[str, Any]]) -> list[Any]:
+    return list(dict.fromkeys(key for row in rows for key in row))
 
 
 def _summary(result: Result) -> Iterator[tuple[str, float]]:

@@ -1,143 +1,115 @@
-"""Hydra's configuration, turned into a plain `Job`."""
+"""The door: Hydra's untyped config comes in, and a checked `Job` goes on."""
 
-import csv
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import hydra
-import yaml
-from hydra.core.global_hydra import GlobalHydra
-from hydra.core.singleton import Singleton
 from omegaconf import DictConfig, OmegaConf
 
-from lp_bench.checks import choice, count
+from lp_bench.checks import choice
 from lp_bench.errors import require
-from lp_bench.runs.settings.overrides import (
-    explained,
-    implied,
-    quoted,
-)
+from lp_bench.runs.settings.composing import CONF, composed, options, without_hydra
+from lp_bench.runs.settings.job import MODEL_SHORTHANDS, Choice, Job, Origin, setting_names
+from lp_bench.runs.settings.overrides import implied, key_of
+from lp_bench.runs.settings.presets import preset_values
 
-# A wheel holds conf/ inside the package. A checkout has it alongside, and that copy is the live one.
-_PACKAGE = Path(__file__).parents[2]
-CONF = (
-    _PACKAGE.parent if (_PACKAGE.parent / "conf/model/sgcn.yaml").exists() else _PACKAGE
-) / "conf"
-
-AXES = ("dataset", "split", "model")
-MODEL_SETTINGS = ("lr", "layers", "hidden", "patience", "normalize")
-MAX_RUNS = 1000
+_GROUPS = ("dataset", "split", "model", "negatives", "logger")
 
 
-@dataclass(frozen=True)
-class Job:
-    """`names` are the chosen dataset, split and model. `config` is what they resolve to."""
-
-    names: dict[str, str]
-    config: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
-    config_dirs: list[str] = field(default_factory=list)
-    tuned: str | None = None
-    ignored: list[str] = field(default_factory=list)
-
-    @property
-    def ignored_notes(self) -> list[str]:
-        lacking = f"{self.names['model']} has no {' or '.join(self.ignored)} setting: ignored"
-        return [lacking] if self.ignored else []
-
-    @property
-    def seeds(self) -> range:
-        return range(self.config["seed"], self.config["seed"] + self.config["runs"])
-
-
-def make_job(composed: DictConfig, hydra_settings: Any) -> Job:
-    runtime = hydra_settings.runtime
-    config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
-    for group in (*AXES, "logger", "trainer"):
+def make_job(config: DictConfig, hydra: Any) -> Job:
+    """Check a composed config. `hydra` is its node of Hydra's own settings."""
+    values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    for key in values:
+        choice("setting", key, [*setting_names(), *MODEL_SHORTHANDS, "preset"])
+    for group in _GROUPS:
         require(
-            isinstance(config.get(group), dict)
-            and (group == "trainer" or "_target_" in config[group]),
+            isinstance(values.get(group), dict) and "_target_" in values[group],
             f"The {group} settings are incomplete: choose one with {group}=NAME (see --help).",
         )
-    count("seed", config["seed"], least=0)
-    count("runs", config["runs"], most=MAX_RUNS)
-    names = {axis: str(runtime.choices[axis]) for axis in AXES}
-    model, ignored = config["model"], []
-    sources = runtime.config_sources
-    dirs = [s.path for s in sources if s.schema == "file" and Path(s.path) != CONF]
-    preset = _preset(config.pop("preset"), names, dirs)
-    typed = {word.partition("=")[0].lstrip("+") for word in hydra_settings.overrides.task}
-    for key in MODEL_SETTINGS:
-        unset = config[key] is None and f"model.{key}" not in typed
-        value = preset.get(key) if unset else config[key]
-        if key in model and value is not None:
-            model[key] = value
-        elif config[key] is not None:
-            ignored.append(key)
-        config[key] = model.get(key)
-    notes = []
-    tuned = runtime.choices.get("tuned")
-    if any((Path(folder) / f"tuned/{tuned}.yaml").exists() for folder in (CONF, *dirs)):
-        notes.append(f"Defaults come from conf/tuned/{tuned}.yaml; tuned=none ignores it.")
-    elif tuned != "none":
-        require(
-            tuned == "{model}/{dataset}".format(**names), f"There is no conf/tuned/{tuned}.yaml."
+        values[group] = Choice(str(hydra.runtime.choices[group]), values[group])
+    require(
+        isinstance(values.get("trainer"), dict), "Write the trainer's settings as trainer.KEY=."
+    )
+    for key in ("teacher", "label"):  # Hydra reads a name such as 2024 as a number.
+        values[key] = None if values[key] is None else str(values[key])
+
+    origin = _origin(values, hydra)
+    notes = _apply_shorthands(values, origin)
+    if origin.tuned not in (None, "none"):
+        notes.insert(
+            0, f"Defaults come from conf/tuned/{origin.tuned}.yaml; tuned=none ignores it."
         )
-        tuned = None
-    return Job(names, config, notes, dirs, tuned, ignored)
+    return Job(**{name: values[name] for name in setting_names()}, origin=origin, notes=notes)
 
 
-def _preset(name: str | None, names: dict[str, str], dirs: list[str]) -> dict[str, Any]:
-    """The row of conf/presets/NAME.csv for this dataset and model, if it has one."""
-    if name is None:
-        return {}
-    tables = {
-        path.stem: path for top in (*dirs, str(CONF)) for path in Path(top).glob("presets/*.csv")
-    }
-    with tables[choice("preset", name, sorted(tables))].open(encoding="utf-8-sig") as file:
-        rows = [
-            r for r in csv.DictReader(file) if all(r[k] == names[k] for k in ("dataset", "model"))
-        ]
-    return {key: yaml.safe_load(text) for row in rows for key, text in row.items() if text}
+def _origin(values: dict[str, Any], hydra: Any) -> Origin:
+    overrides = tuple(hydra.overrides.task)
+    folders = [source.path for source in hydra.runtime.config_sources if source.schema == "file"]
+    config_dirs = tuple(folder for folder in folders if Path(folder) != CONF)
+    split_is_open = values["split"].name == "random" and "split" not in map(key_of, overrides)
+    return Origin(
+        overrides,
+        config_dirs,
+        _tuned_file(hydra.runtime.choices.get("tuned"), values, config_dirs),
+        split_follows_times=split_is_open and "time" in values["dataset"].settings,
+    )
 
 
-def compose(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> DictConfig:
-    """Compose outside `hydra.main`, also within a program that uses Hydra itself."""
-    search_path = ",".join(quoted(f"file://{Path(folder).resolve()}") for folder in config_dirs)
-    outer = Singleton._instances.pop(GlobalHydra, None)
-    try:
-        with explained(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-            words = [*overrides, f"hydra.searchpath=[{search_path}]"]
-            return hydra.compose("config", words, return_hydra_config=True)
-    finally:
-        if outer is not None:
-            Singleton._instances[GlobalHydra] = outer
+def _tuned_file(name: str | None, values: dict[str, Any], config_dirs: Sequence[str]) -> str | None:
+    """Hydra passes over a file of this group that is missing, also one that the user named."""
+    folders = (str(CONF), *config_dirs)
+    if name == "none" or any(Path(folder, f"tuned/{name}.yaml").exists() for folder in folders):
+        return name
+    by_default = f"{values['model'].name}/{values['dataset'].name}"
+    require(name in (None, by_default), f"There is no conf/tuned/{name}.yaml.")
+    return None
+
+
+def _apply_shorthands(values: dict[str, Any], origin: Origin) -> list[str]:
+    """Move `lr` and the like into the model's settings, and return a note on those it lacks.
+
+    `lr=` comes first, then `model.lr=`, then the preset, and last the model's files.
+    """
+    model: Choice = values["model"]
+    preset = {}
+    if values["preset"] is not None:
+        preset = preset_values(
+            values["preset"], values["dataset"].name, model.name, origin.config_dirs
+        )
+    typed = set(map(key_of, origin.overrides))
+    ignored = []
+    for key in MODEL_SHORTHANDS:
+        if key not in model.settings:
+            if values[key] is not None:
+                ignored.append(key)
+        elif values[key] is not None:
+            model.settings[key] = values[key]
+        elif key in preset and f"model.{key}" not in typed:
+            model.settings[key] = preset[key]
+    if not ignored:
+        return []
+    return [f"{model.name} has no {' or '.join(ignored)} setting: ignored"]
 
 
 def job_and_folder(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> tuple[Job, Path]:
-    composed = compose([*implied(overrides), *overrides], config_dirs)
-    with explained():
-        job = make_job(without_hydra(composed), composed.hydra)
-        return job, Path(composed.hydra.run.dir).absolute()
+    """The job that these words of a command line describe, and its run folder."""
+    with composed([*implied(overrides), *overrides], config_dirs) as config:
+        job = make_job(without_hydra(config), config.hydra)
+        return job, Path(config.hydra.run.dir).absolute()
 
 
-def without_hydra(composed: DictConfig) -> DictConfig:
-    return OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+def with_split(job: Job, name: str) -> Job:
+    """The same command with `split=NAME`."""
+    overrides = [*job.origin.overrides, f"split={name}"]
+    return job_and_folder(overrides, job.origin.config_dirs)[0]
 
 
-def options(group: str, config_dirs: Sequence[str]) -> list[str]:
-    """The names that `group=` accepts."""
-    folders = [Path(folder) / group for folder in (str(CONF), *config_dirs)]
-    return sorted({path.stem for folder in folders for path in folder.glob("*.yaml")})
-
-
-def model_settings(job: Job, name: str) -> dict[str, Any]:
-    """The settings that the model `name` has on the job's dataset and split."""
-    choice("model", name, options("model", job.config_dirs))
-    words = [f"model={name}", f"split={job.names['split']}"]
-    tuned = job.tuned != "none"
-    words.append(f"tuned={name}/{job.names['dataset']}" if tuned else "tuned=none")
-    settings: Any = OmegaConf.to_container(compose(words, job.config_dirs).model, resolve=True)
-    return settings
+def with_model(job: Job, name: str) -> Job:
+    """The same job with the model `name`, at that model's own settings for the dataset and split."""
+    choice("model", name, options("model", job.origin.config_dirs))
+    tuned = "none" if job.origin.tuned == "none" else f"{name}/{job.dataset.name}"
+    words = [f"model={name}", f"split={job.split.name}", f"tuned={tuned}"]
+    with composed(words, job.origin.config_dirs) as config:
+        settings: Any = OmegaConf.to_container(config.model, resolve=True)
+    return replace(job, model=Choice(name, settings))

@@ -1,19 +1,40 @@
-"""From scores to a stage's metrics."""
+"""From a fitted model to its metrics on validation and test."""
 
+import time
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor
 
-from lp_bench.graph import Graph, Stage
+from lp_bench.data.splits import Split
+from lp_bench.graph import Stage
 from lp_bench.metrics import LinkMetrics
-from lp_bench.metrics.lists import list_length, list_metric
+from lp_bench.metrics.lists import is_list_metric
 from lp_bench.models import LinkPredictor
-from lp_bench.models.recommend import Recommender
+from lp_bench.models.lists import evaluate_lists
+from lp_bench.runs.settings.job import Job
+from lp_bench.runs.training import fitting
+from lp_bench.runs.training.hardware import Hardware
+from lp_bench.runs.training.sanity import doubts_about
+
+STAGES = ("valid", "test")
+_SHORTLIST = "The lists come from shortlists, as in predict; exact_lists=true scores all pairs."
+
+
+class Evaluation(NamedTuple):
+    """What was measured of one model on one split."""
+
+    #: The metrics of each stage, with what else a run in result.json says about them.
+    record: dict[str, Any]
+    #: The scores of each stage's pairs.
+    scores: list[Tensor]
+    approximations: list[str]
+    warnings: list[str]
+    seconds: float
 
 
 def evaluate(stage: Stage, scores: Tensor, names: Sequence[str]) -> dict[str, float]:
-    """The metrics of a stage's headline and of each of its groups."""
+    """The pair metrics of a stage's headline, and of each of its groups as GROUP/METRIC."""
     found: dict[str, float] = {}
     for group in stage.groups:
         metrics = LinkMetrics(names, sync_on_compute=False)
@@ -23,17 +44,48 @@ def evaluate(stage: Stage, scores: Tensor, names: Sequence[str]) -> dict[str, fl
     return found
 
 
-def evaluate_lists(
-    model: LinkPredictor, stage: Stage, known: Graph, names: Sequence[str], exact: bool
-) -> tuple[dict[str, float], bool]:
-    """Recall and NDCG of lists that never offer a link of `known`, and whether shortlists served."""
-    targets = stage.graph.with_edges(stage.positives[:, stage.groups[""][0]])
-    targets = targets.keep_edges(~known.has_edges(targets.edges))
-    nodes = targets.degrees[: targets.left].nonzero().squeeze(1)
-    length = max(map(list_length, names))
-    recommender = Recommender(model, stage.graph)
-    scores, offered = recommender.top_k(nodes, length, known=known, exact=exact)
-    pairs = torch.stack([nodes[:, None].expand_as(offered), offered]).flatten(1)
-    hits = targets.has_edges(pairs).view_as(offered) & (scores > -torch.inf)
-    values = {name: list_metric(name, hits, targets.degrees[nodes]) for name in names if len(nodes)}
-    return values, not exact and recommender.needs_shortlist(len(nodes), targets.num_nodes)
+def wanted_metrics(job: Job, monitor: str) -> list[str]:
+    """The job's metrics, and those that selection needs."""
+    names = [*job.metrics, monitor]
+    if "@" in monitor:  # AUC stands in for it if any seed has too few negatives.
+        names.append("auc")
+    return list(dict.fromkeys(names))
+
+
+def evaluate_model(
+    model: LinkPredictor, split: Split, job: Job, monitor: str, hardware: Hardware
+) -> Evaluation:
+    """Score both stages once, and compute the job's metrics."""
+    started = time.perf_counter()
+    names = wanted_metrics(job, monitor)
+    list_names = [name for name in names if is_list_metric(name)]
+    pair_names = [name for name in names if name not in list_names]
+    stages = split.stages.scored
+    scores = fitting.predict(model, stages, hardware)
+    record: dict[str, Any] = {}
+    for name, stage, stage_scores in zip(STAGES, stages, scores, strict=True):
+        record[name] = evaluate(stage, stage_scores, pair_names)
+
+    if list_names:
+        model.to(hardware.device)
+        record["shortlist"] = False
+        for name, stage, known in zip(STAGES, stages, split.earlier_links(), strict=True):
+            lists = evaluate_lists(model, stage, known, list_names, job.exact_lists)
+            record[name] |= lists.values
+            record["shortlist"] |= lists.shortlisted
+        record = _in_order(record, names)
+
+    test = split.stages.test
+    approximations = list(model.approximations(test.graph))
+    if record.get("shortlist"):
+        approximations.append(_SHORTLIST)
+    warnings = doubts_about(test, scores[1])
+    return Evaluation(record, scores, approximations, warnings, time.perf_counter() - started)
+
+
+def _in_order(record: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """Put each stage's headline metrics first, in the order in which they were asked for."""
+    for stage in STAGES:
+        values = record[stage]
+        record[stage] = {name: values[name] for name in names if name in values} | values
+    return record

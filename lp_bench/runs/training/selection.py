@@ -1,55 +1,69 @@
 """Validation between epochs: early stopping, the best weights, the curve and the progress bar."""
 
+import math
 import time
-from pathlib import Path
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
+from torch import Tensor
 from tqdm import tqdm
 
-from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Stage
-from lp_bench.metrics import Ranks
-from lp_bench.storage.tensors import load_tensors, save_tensors
+from lp_bench.runs.training.checkpoint import Checkpoint
 
 CHECKPOINT_SECONDS = 30
+_WORK_PER_SAVE = 20  # Training runs at least this many times as long as saving does.
+_BAR = "{desc}{postfix} |{bar:20}| {n}/{total} epochs without gain, {elapsed}"
 
 
 class Selection(Callback):
     """Leaves the model with the weights that scored best on `stage`.
 
     It validates directly, as Lightning's validation loop takes longer than a small graph's epoch.
-    With a `checkpoint` path it saves all that training depends on by the clock, and starts from
-    what it finds there.
+    With a `checkpoint`, it saves by the clock and starts from what it finds there. With a `label`,
+    it shows a progress bar.
     """
 
     def __init__(
-        self, stage: Stage, monitor: str, seed: int, progress: str | None, checkpoint: Path | None
+        self,
+        stage: Stage,
+        monitor: str,
+        seed: int,
+        label: str | None,
+        checkpoint: Checkpoint | None,
     ) -> None:
-        self.stage, self.monitor, self.seed = stage, monitor, seed
-        self.progress, self.checkpoint = progress, checkpoint
-        self.best, self.best_epoch, self.epochs = float("-inf"), 0, 0
+        self.stage = stage
+        self.monitor = monitor
+        self.seed = seed
+        self.label = label
+        self.checkpoint = checkpoint
+        self.best_score = -math.inf
+        self.best_epoch = 0
+        self.epochs = 0
+        #: The training time of an interrupted attempt that this one continues.
         self.earlier_seconds = 0.0
-        self.losses: list[Any] = []
-        self.rows: list[dict[str, float]] = []
+        self.losses: list[Tensor] = []
+        self.curve: list[dict[str, float]] = []
+        self.bar: Any = None
 
     def on_train_start(self, trainer: Trainer, model: Any) -> None:
-        self.live = list(model.state_dict().values())
-        self.kept = [tensor.clone() for tensor in self.live]
-        if self.checkpoint and self.checkpoint.exists():
-            self.restore(trainer, self.checkpoint)
+        present = list(model.state_dict().values())
+        self.weights = {"present": present, "best": [tensor.clone() for tensor in present]}
+        if self.checkpoint:
+            self.resume(trainer, self.checkpoint)
         if trainer.world_size > 1:  # Each process draws its own negatives.
             torch.manual_seed(hash((self.seed, self.epochs, trainer.global_rank)))
         self.started = time.perf_counter() - self.earlier_seconds
-        self.due = time.perf_counter() + CHECKPOINT_SECONDS
+        self.next_save = time.perf_counter() + CHECKPOINT_SECONDS
+        shown = self.label is not None and trainer.is_global_zero
         self.bar = tqdm(
-            desc=self.progress,
+            desc=self.label,
             total=model.patience,
-            disable=None if self.progress and trainer.is_global_zero else True,
+            disable=None if shown else True,  # None shows it on a terminal only.
             leave=False,
             miniters=0,
-            bar_format="{desc}{postfix} |{bar:20}| {n}/{total} epochs without gain, {elapsed}",
+            bar_format=_BAR,
         )
 
     def on_train_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:
@@ -57,103 +71,96 @@ class Selection(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, model: Any) -> None:
         self.epochs += 1
-        trainer.should_stop |= self.epochs == trainer.max_epochs
-        if self.epochs % (trainer.check_val_every_n_epoch or 1) and not trainer.should_stop:
+        if self.epochs == trainer.max_epochs:  # After a resume, Lightning's own count is behind.
+            trainer.should_stop = True
+        due = self.epochs % (trainer.check_val_every_n_epoch or 1) == 0
+        if not due and not trainer.should_stop:
             return
-        value = trainer.strategy.broadcast(self.validate(trainer, model))
-        if value > self.best:
-            self.best, self.best_epoch = value, self.epochs
-            _copy(self.live, self.kept)
-        waited, now = self.epochs - self.best_epoch, time.perf_counter()
-        trainer.should_stop |= waited >= model.patience
-        row = {
-            "seed": self.seed,
-            "epoch": self.epochs,
-            "seconds": round(now - self.started, 5),
-            "train/loss": sum(map(float, self.losses)) / len(self.losses),
-            f"valid/{self.monitor}": value,
-        }
-        self.losses.clear()
-        self.record(trainer, row)
-        if (
-            self.checkpoint
-            and now > self.due
-            and trainer.is_global_zero
-            and not trainer.should_stop
-        ):
-            self.save(trainer, self.checkpoint)
-            self.due = now + max(CHECKPOINT_SECONDS, 20 * (time.perf_counter() - now))
-        if not self.bar.disable:
-            text = f"epoch {self.epochs}, best {self.monitor} {100 * self.best:.2f}"
-            self.bar.set_postfix_str(text, refresh=False)
-            self.bar.n = min(waited, model.patience)
-            self.bar.update(0)
-
-    def validate(self, trainer: Trainer, model: Any) -> float:
-        if not model.repeatable:
-            model.eval()
-        with trainer.precision_plugin.val_step_context():
-            scores = model.score_stage(self.stage, mid_training=True)
-        if not model.repeatable:
-            model.train()
-        return Ranks(*self.stage.separate(scores)).metric(self.monitor)
-
-    def record(self, trainer: Trainer, row: dict[str, float]) -> None:
-        self.rows.append(row)
-        for logger in trainer.loggers if trainer.is_global_zero else ():
-            logger.log_metrics(row)
-
-    def save(self, trainer: Trainer, path: Path) -> None:
-        tensors = {"random": torch.get_rng_state()}
-        if (device := trainer.strategy.root_device).type == "cuda":
-            tensors["cuda_random"] = torch.cuda.get_rng_state(device)
-        for name, group in (("live", self.live), ("kept", self.kept)):
-            tensors |= {f"{name}/{i}": tensor for i, tensor in enumerate(group)}
-        for i, state in trainer.optimizers[0].state_dict()["state"].items():
-            tensors |= {f"optimizer/{i}/{name}": value for name, value in state.items()}
-        save_tensors(path, tensors, {"best": [self.best, self.best_epoch], "rows": self.rows})
-
-    def restore(self, trainer: Trainer, path: Path) -> None:
-        try:
-            tensors, header = load_tensors(path)
-        except LPBenchError:  # Training from the start gives the same result.
-            return
-        for name, group in (("live", self.live), ("kept", self.kept)):
-            _copy([tensors[f"{name}/{i}"] for i in range(len(group))], group)
-        state = trainer.optimizers[0].state_dict()
-        for key in tensors:
-            if key.startswith("optimizer/"):
-                _, i, name = key.split("/")
-                state["state"].setdefault(int(i), {})[name] = tensors[key]
-        trainer.optimizers[0].load_state_dict(state)
-        torch.set_rng_state(tensors["random"])
-        if "cuda_random" in tensors and (device := trainer.strategy.root_device).type == "cuda":
-            torch.cuda.set_rng_state(tensors["cuda_random"], device)
-        for row in header["rows"]:
-            self.record(trainer, row)
-        self.best, self.best_epoch = header["best"]
-        self.epochs, self.earlier_seconds = row["epoch"], row["seconds"]
+        score = trainer.strategy.broadcast(self.validate(trainer, model))
+        if score > self.best_score:
+            self.best_score = score
+            self.best_epoch = self.epochs
+            self.copy_weights("present", "best")
+        if self.epochs - self.best_epoch >= model.patience:
+            trainer.should_stop = True
+        self.record(trainer, self.curve_row(score))
+        self.save_if_due(trainer)
+        self.show_progress(model.patience)
 
     def on_train_end(self, trainer: Trainer, model: Any) -> None:
         self.bar.close()
         if self.best_epoch:
-            _copy(self.kept, self.live)
-        # These are all that Lightning brings back from the processes of a DDP run.
-        for name in ("best_epoch", "epochs"):
+            self.copy_weights("best", "present")
+        # These metrics are all that Lightning brings back from the processes of a DDP run.
+        for name in ("best_epoch", "epochs", "earlier_seconds"):
             trainer.callback_metrics[name] = torch.tensor(getattr(self, name), dtype=torch.float64)
 
-    def collect(self, trainer: Trainer) -> None:
-        found = trainer.callback_metrics
-        require(
-            "epochs" in found, "The trainer settings leave no training step: remove the limit of 0."
-        )
-        self.epochs, self.best_epoch = int(found["epochs"]), int(found["best_epoch"])
-
     def on_exception(self, trainer: Trainer, model: Any, exception: BaseException) -> None:
-        if hasattr(self, "bar"):
+        if self.bar is not None:
             self.bar.close()
 
+    def validate(self, trainer: Trainer, model: Any) -> float:
+        """The model's present score on the validation stage."""
+        switches_mode = not model.encodes_alike_in_training
+        if switches_mode:
+            model.eval()
+        with trainer.precision_plugin.val_step_context():
+            score = model.validation_score(self.stage, self.monitor)
+        if switches_mode:
+            model.train()
+        return score
 
-def _copy(sources: list[torch.Tensor], targets: list[torch.Tensor]) -> None:
-    for source, target in zip(sources, targets, strict=True):
-        target.copy_(source)
+    def copy_weights(self, source: str, target: str) -> None:
+        for value, place in zip(self.weights[source], self.weights[target], strict=True):
+            place.copy_(value)
+
+    def curve_row(self, score: float) -> dict[str, float]:
+        """This epoch's row of the learning curve, with the mean loss since the last row."""
+        loss = sum(map(float, self.losses)) / len(self.losses)
+        self.losses.clear()
+        return {
+            "seed": self.seed,
+            "epoch": self.epochs,
+            "seconds": round(time.perf_counter() - self.started, 5),
+            "train/loss": loss,
+            f"valid/{self.monitor}": score,
+        }
+
+    def record(self, trainer: Trainer, row: dict[str, float]) -> None:
+        self.curve.append(row)
+        if trainer.is_global_zero:
+            for logger in trainer.loggers:
+                logger.log_metrics(row)
+
+    def show_progress(self, patience: int) -> None:
+        if self.bar.disable:
+            return
+        text = f"epoch {self.epochs}, best {self.monitor} {100 * self.best_score:.2f}"
+        self.bar.set_postfix_str(text, refresh=False)
+        self.bar.n = min(self.epochs - self.best_epoch, patience)
+        self.bar.update(0)
+
+    def save_if_due(self, trainer: Trainer) -> None:
+        now = time.perf_counter()
+        if self.checkpoint is None or now < self.next_save:
+            return
+        if trainer.should_stop or not trainer.is_global_zero:
+            return
+        progress = {"score": self.best_score, "epoch": self.best_epoch, "curve": self.curve}
+        self.checkpoint.save(trainer, self.weights, progress)
+        saving_seconds = time.perf_counter() - now
+        self.next_save = now + max(CHECKPOINT_SECONDS, _WORK_PER_SAVE * saving_seconds)
+
+    def resume(self, trainer: Trainer, checkpoint: Checkpoint) -> None:
+        """Go on from the checkpoint, if there is one of this training."""
+        progress = checkpoint.restore(trainer, self.weights)
+        if progress is None:
+            return
+        for row in progress["curve"]:
+            self.record(trainer, row)
+        self.best_score = progress["score"]
+        self.best_epoch = progress["epoch"]
+        self.epochs = progress["curve"][-1]["epoch"]
+        self.earlier_seconds = progress["curve"][-1]["seconds"]
+        sampler: Any = trainer.train_dataloader
+        sampler.resume_after(self.epochs)

@@ -1,0 +1,68 @@
+"""The paper's two direct methods, which match the teacher's scores or its embeddings."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from lp_bench.checks import number
+from lp_bench.errors import require
+from lp_bench.graph import Graph, Shape
+from lp_bench.models.base import LinkPredictor
+from lp_bench.models.protocols import HasEmbeddings
+from lp_bench.models.students.mlp import Student
+from lp_bench.nn.decoders import Term
+from lp_bench.nn.losses import representation_loss
+from lp_bench.sampling import Batch
+
+
+class LogitKD(Student):
+    """loss = L_label + `weight` x the mean of (ŷ - y)² over the training pairs."""
+
+    def __init__(self, shape: Shape, weight: float, **settings: Any) -> None:
+        super().__init__(shape, **settings)
+        self.weight = number("model.weight", weight, zero=True)
+
+    def terms(self, batch: Batch) -> Iterator[Term]:
+        """One term serves both losses, so that the pairs are decoded once."""
+        labelled = self.label_term(batch)
+        taught = self.teacher(batch.graph).probabilities(batch.pairs.index)
+
+        def loss(logits: Tensor, targets: Tensor) -> Tensor:
+            labels, y = targets.split(1, dim=1)
+            matching = mse_loss(logits.sigmoid(), y)
+            return labelled.loss(logits, labels) + self.weight * matching
+
+        targets = torch.cat([labelled.targets, taught[:, None]], dim=1)
+        yield labelled._replace(targets=targets, loss=loss)
+
+
+class ReprKD(Student):
+    """loss = L_label + `weight` x (1 - the mean cosine between the two models' embeddings)."""
+
+    def __init__(self, shape: Shape, weight: float, **settings: Any) -> None:
+        super().__init__(shape, **settings)
+        self.weight = number("model.weight", weight, zero=True)
+
+    def check_teacher(self, teacher: LinkPredictor) -> None:
+        require(
+            isinstance(teacher, HasEmbeddings),
+            "repr_kd matches node embeddings and this teacher has none: "
+            "use model=llp or another teacher.",
+        )
+
+    @torch.no_grad()
+    def prepare(self, graph: Graph) -> None:
+        teacher = self.teacher_model.to(graph.device).eval()
+        assert isinstance(teacher, HasEmbeddings)
+        target = teacher.embeddings(graph)
+        if target.shape[1] != self.hidden:  # A random projection roughly keeps all cosines.
+            target = target @ torch.randn(target.shape[1], self.hidden).to(target)
+        self.target = target
+
+    def loss(self, batch: Batch) -> Tensor:
+        z = self.training_encoding(batch.graph)
+        matching = representation_loss(z, self.target.to(z.device))
+        return self.decoder.loss(z, self.terms(batch)) + self.weight * matching

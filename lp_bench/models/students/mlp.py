@@ -1,0 +1,102 @@
+"""The MLP that scores from features alone, and the base of the students that have a teacher."""
+
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
+
+from torch import Tensor
+
+from lp_bench.errors import require
+from lp_bench.graph import Csr, Graph, Shape
+from lp_bench.models.base import LinkPredictor, Settings, check_layers
+from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
+from lp_bench.models.students.teacher import Teacher
+from lp_bench.nn.decoders import Term
+from lp_bench.nn.layers import mlp
+from lp_bench.sampling import Batch
+
+
+class MLP(EmbeddingModel):
+    """z = MLP(x), with `layers` layers. It never sees the graph's edges."""
+
+    def __init__(self, shape: Shape, layers: int, **settings: Any) -> None:
+        super().__init__(shape, **settings)
+        require(
+            shape.num_features,
+            "This model scores from node features alone and the graph has none: "
+            "give it features, or use a model that reads the edges, such as sgcn.",
+        )
+        widths = [shape.num_features] + [self.hidden] * check_layers(layers)
+        self.encoder = mlp(widths, self.dropout)
+
+    @classmethod
+    def training_bytes(cls, shape: Shape, settings: Settings) -> int:
+        return encoder_bytes(shape, settings.get("hidden", 1), settings["layers"])
+
+    @property
+    def is_local(self) -> bool:
+        return True
+
+    @property
+    def encodes_alike_in_training(self) -> bool:
+        return not self.has_dropout
+
+    def check_graph(self, graph: Graph) -> None:
+        super().check_graph(graph)
+        x = graph.features
+        assert x is not None
+        described = x.pattern.sizes > 0 if isinstance(x, Csr) else x.any(1)
+        require(
+            all(described[side.start : side.stop].any() for side in graph.space.sides),
+            "This model scores from features alone, and one side of the graph has none: "
+            "describe both sides, or use model=fusion.",
+        )
+
+    def encode(self, graph: Graph) -> Tensor:
+        return self.encoder(self.inputs(graph))
+
+
+class Student(MLP):
+    """An MLP that needs `learn_from` before it trains. A subclass adds `terms` to the loss."""
+
+    def __init__(self, shape: Shape, **settings: Any) -> None:
+        super().__init__(shape, **settings)
+        # As a plain attribute, the teacher's model would be trained and saved with the student.
+        self._given = SimpleNamespace(model=None)
+        self._teacher: Teacher | None = None
+
+    def check_teacher(self, teacher: LinkPredictor) -> None:
+        """Refuse a teacher that lacks what this student learns from."""
+
+    def learn_from(self, teacher: LinkPredictor) -> None:
+        """Take the trained teacher."""
+        self.check_teacher(teacher)
+        self._given.model = teacher
+
+    @property
+    def teacher_model(self) -> LinkPredictor:
+        """The model that `learn_from` was given."""
+        require(self._given.model is not None, "A student needs a teacher: call learn_from first.")
+        return self._given.model
+
+    @property
+    def is_local(self) -> bool:
+        """A teacher with a vector for each node needs every node in its place."""
+        return self._given.model is None or not self.teacher_model.why_not_new_nodes()
+
+    def prepare(self, graph: Graph) -> None:
+        self._teacher = Teacher(self.teacher_model, graph)
+
+    def teacher(self, graph: Graph) -> Teacher:
+        """The teacher on the graph's device, which differs for each process under DDP."""
+        if self._teacher is None or self._teacher.graph.device != graph.device:
+            self._teacher = Teacher(self.teacher_model, graph)
+        return self._teacher
+
+    def terms(self, batch: Batch) -> Iterator[Term]:
+        """The parts of the loss."""
+        yield self.label_term(batch)
+
+    def loss(self, batch: Batch) -> Tensor:
+        z = self.training_encoding(batch.graph)
+        return self.decoder.loss(z, self.terms(batch))

@@ -1,1 +1,0 @@
-"""Many jobs: resuming them, and sharing devices among them."""

@@ -1,0 +1,165 @@
+"""Where a job computes, and the Lightning Trainer for that."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from pytorch_lightning import Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.strategies import DDPStrategy
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
+
+from lp_bench.checks import choice, count
+from lp_bench.errors import LPBenchError, require
+from lp_bench.host import own_random_state
+
+# In true half precision, Lightning would round the graph's own numbers too, and
+# float16 would need its gradients scaled before the MLP decoder computes them.
+_PRECISIONS = ("32-true", "64-true", "bf16-mixed", "32", "64", "bf16")
+_TRAINER_DEFAULTS: dict[str, Any] = {
+    "logger": False,
+    "enable_checkpointing": False,
+    "enable_progress_bar": False,
+    "enable_model_summary": False,
+    "limit_val_batches": 0,
+    "num_sanity_val_steps": 0,
+    "use_distributed_sampler": False,
+    "inference_mode": False,  # Graphs cache what they derive, and training reuses it.
+}
+
+
+def cuda_fault() -> str | None:
+    """Why a GPU that is present cannot compute, such as a driver older than torch's CUDA build.
+
+    `is_available` alone cannot tell, as Lightning makes it ask the driver's management library.
+    """
+    if not torch.cuda.is_available():
+        return None
+    try:
+        torch.cuda.init()
+        torch.ones(1, device="cuda").add_(1).item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+    return None
+
+
+@contextmanager
+def cuda_hidden() -> Iterator[None]:
+    """Lightning and Adam touch every GPU that `is_available` reports, even to train on the CPU."""
+    is_available = torch.cuda.is_available
+    torch.cuda.is_available = lambda: False  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        torch.cuda.is_available = is_available
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The checked `trainer` settings. `gpus` is empty on the CPU, where `processes` may be many."""
+
+    gpus: tuple[int, ...]
+    processes: int
+    precision: str
+    max_epochs: int | None
+    #: Further arguments of the Trainer, which shape training only.
+    further: dict[str, Any]
+    note: str | None = None
+
+    @classmethod
+    def of(cls, trainer: dict[str, Any]) -> "Hardware":
+        """Check the settings, and settle what `auto` means on this machine."""
+        further = dict(trainer)
+        accelerator = further.pop("accelerator")
+        devices = further.pop("devices")
+        precision = choice("trainer.precision", str(further.pop("precision")), _PRECISIONS)
+        max_epochs = further.pop("max_epochs")
+        if max_epochs is not None:
+            count("trainer.max_epochs", max_epochs)
+        require(
+            further.pop("strategy", "auto") in ("auto", "ddp", "ddp_spawn"),
+            "trainer.strategy follows from trainer.devices, where more than one means DDP: "
+            "leave it out.",
+        )
+        on_gpu, note = _uses_gpu(accelerator)
+        gpus = _chosen_gpus(devices) if on_gpu else ()
+        processes = len(gpus) if on_gpu else _cpu_processes(devices)
+        return cls(gpus, processes, precision, max_epochs, further, note)
+
+    def on_gpus(self, gpus: list[int]) -> "Hardware":
+        """The same settings on other GPUs."""
+        return replace(self, gpus=tuple(gpus), processes=len(gpus))
+
+    def for_scoring(self) -> "Hardware":
+        """One process scores everything, so the metrics are exact however many trained."""
+        return replace(self, gpus=self.gpus[:1], processes=1, further={})
+
+    @property
+    def device(self) -> torch.device:
+        """The first device."""
+        return torch.device("cuda", self.gpus[0]) if self.gpus else torch.device("cpu")
+
+    def seeded(self, seed: int) -> AbstractContextManager[None]:
+        """Seed the generators of these devices for one model, and then put them back."""
+        return own_random_state(seed, self.gpus[:1])
+
+    def trainer(self, epochs: int, **arguments: Any) -> Trainer:
+        """A Trainer for at most `epochs`, unless `trainer.max_epochs` is set."""
+        arguments |= {
+            "accelerator": "cuda" if self.gpus else "cpu",
+            "devices": list(self.gpus) or self.processes,
+            "precision": self.precision,
+            "max_epochs": self.max_epochs or epochs,
+            # Under Slurm, Lightning would take each job of a sweep for one rank of a larger run.
+            "plugins": [LightningEnvironment()],
+        }
+        if self.processes > 1:
+            # Plain `ddp` would run the whole command again in each process.
+            arguments["strategy"] = DDPStrategy(start_method="spawn", find_unused_parameters=True)
+        try:
+            return Trainer(**(_TRAINER_DEFAULTS | arguments | self.further))
+        except (
+            MisconfigurationException,
+            TypeError,
+            ValueError,
+            RuntimeError,
+            ImportError,
+        ) as error:
+            reason = " ".join(str(error).split())
+            raise LPBenchError(f"The trainer settings cannot work: {reason}") from error
+
+
+def _uses_gpu(accelerator: Any) -> tuple[bool, str | None]:
+    """Whether to compute on CUDA, and a note if a GPU is there but has to be passed over."""
+    require(
+        accelerator in ("auto", "cpu", "cuda", "gpu"),
+        f"The trainer settings cannot work: the sparse kernels do not run on '{accelerator}'. "
+        "Set trainer.accelerator to auto, cpu or cuda.",
+    )
+    if accelerator == "cpu":
+        return False, None
+    fault = cuda_fault()
+    usable = torch.cuda.is_available() and fault is None
+    require(
+        usable or accelerator == "auto",
+        f"trainer.accelerator={accelerator} has no GPU to use ({fault or 'none was found'}): "
+        "set trainer.accelerator=cpu, or mend the driver.",
+    )
+    return usable, None if fault is None else f"The GPU cannot be used ({fault}), so the CPU is."
+
+
+def _chosen_gpus(devices: Any) -> tuple[int, ...]:
+    present = torch.cuda.device_count()
+    if devices in ("auto", -1):
+        return tuple(range(present))
+    if isinstance(devices, list) and devices:
+        return tuple(count("trainer.devices", gpu, least=0, most=present - 1) for gpu in devices)
+    return tuple(range(count("trainer.devices", devices, most=present)))
+
+
+def _cpu_processes(devices: Any) -> int:
+    if devices in ("auto", -1):
+        return 1
+    return count("trainer.devices", devices, most=1024)
