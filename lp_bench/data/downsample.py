@@ -65,7 +65,7 @@ def _without_repeats(nodes: Tensor) -> Tensor:
 def _restricted(dataset: Dataset, mask: Tensor, seed: int) -> Dataset:
     """Every part of the dataset, cut down to the nodes in an [N] mask."""
     graph = dataset.graph.subgraph(mask)
-    sample = replace(dataset, graph=graph)
+    sample = replace(dataset, graph=graph, with_files=None)
     if dataset.names is not None:
         sample = replace(sample, names=list(compress(dataset.names, mask.tolist())))
     if dataset.events is not None:

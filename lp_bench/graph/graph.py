@@ -12,7 +12,8 @@ from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph.features import NORMS, Features, normalized
-from lp_bench.graph.kernels.indexing import KeySet, ascending
+from lp_bench.graph.kernels.fast_paths import KeySet
+from lp_bench.graph.kernels.indexing import ascending
 from lp_bench.graph.kernels.negatives import NonEdges
 from lp_bench.graph.kernels.sparse import Csr, Pattern
 from lp_bench.graph.space import LinkSpace

@@ -5,20 +5,25 @@ from torch import Tensor
 
 from lp_bench.graph.graph import Graph
 
+_DRAW_BITS = 31
+
 
 def step(graph: Graph, nodes: Tensor, generator: torch.Generator | None = None) -> Tensor:
-    """A random neighbour of each node. An isolated node stays where it is.
+    """[...] nodes -> [...] a random neighbour of each. An isolated node stays where it is.
 
     With a CPU `generator`, the choices are the same on every device.
     """
     pattern = graph.adjacency.pattern
-    if not len(pattern.col):
+    if not graph.num_edges:
         return nodes
     degrees = pattern.sizes.take(nodes)
-    device = (nodes if generator is None else generator).device
-    draws = torch.randint(2**31, nodes.shape, generator=generator, device=device).to(nodes.device)
-    place = pattern.ptr.take(nodes) + (draws.mul_(degrees) >> 31)
-    return torch.where(degrees > 0, pattern.col.take(place.clamp_(max=len(pattern.col) - 1)), nodes)
+    device = nodes.device if generator is None else generator.device
+    draws = torch.randint(2**_DRAW_BITS, nodes.shape, generator=generator, device=device)
+    # A draw is a fraction of 2**31, and the same fraction of the degree picks the neighbour.
+    choices = (draws.to(nodes.device) * degrees) >> _DRAW_BITS
+    places = pattern.ptr.take(nodes) + choices
+    places.clamp_(max=len(pattern.col) - 1)  # An isolated node may point past the last edge.
+    return torch.where(degrees > 0, pattern.col.take(places), nodes)
 
 
 def random_walks(

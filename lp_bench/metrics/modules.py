@@ -39,9 +39,9 @@ class LinkMetrics(Metric):
         self.negatives.append(negatives.detach())
 
     def compute(self) -> Any:
-        values = Ranks(dim_zero_cat(self.positives), dim_zero_cat(self.negatives)).metrics(
-            self.names
-        )
+        """Each metric by name, over all scores so far."""
+        ranks = Ranks(dim_zero_cat(self.positives), dim_zero_cat(self.negatives))
+        values = ranks.metrics(self.names)
         return {name: torch.tensor(value, dtype=torch.float64) for name, value in values.items()}
 
 
@@ -52,20 +52,28 @@ class _Single(LinkMetrics):
 
 
 class AUC(_Single):
+    """The area under the ROC curve."""
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(["auc"], **kwargs)
 
 
 class AveragePrecision(_Single):
+    """Average precision, as in scikit-learn."""
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(["ap"], **kwargs)
 
 
 class MRR(_Single):
+    """The mean reciprocal rank."""
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(["mrr"], **kwargs)
 
 
 class HitsAtK(_Single):
+    """The share of positives that rank among the best `k` against the negatives."""
+
     def __init__(self, k: int, **kwargs: Any) -> None:
         super().__init__([f"hits@{k}"], **kwargs)

@@ -3,6 +3,7 @@
 import math
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -28,16 +29,26 @@ def check_metric(setting: str, name: object) -> str:
 
 
 def is_defined(name: str, negatives: int) -> bool:
-    """Hits@K needs K negatives to rank against."""
-    return int(name.partition("@")[2] or 1) <= negatives
+    """Whether so many negatives are enough for a metric of pairs. Hits@K needs K of them."""
+    kind, _, k = name.partition("@")
+    needed = int(k) if kind == "hits" else 1
+    return negatives >= needed
 
 
 def check_finite(scores: Tensor) -> None:
+    """Refuse scores that are infinite or not a number."""
     require(
         scores.numel() == 0 or all(map(math.isfinite, scores.aminmax())),
         "The model diverged: its scores are not finite. "
         "Use a lower lr, fewer layers or normalize=l2.",
     )
+
+
+class Outranked(NamedTuple):
+    """For each positive, how many negatives score `higher`, and how many score `no_lower`."""
+
+    higher: Tensor
+    no_lower: Tensor
 
 
 class Ranks:
@@ -46,50 +57,66 @@ class Ranks:
     def __init__(self, positives: Tensor, negatives: Tensor) -> None:
         check_finite(positives)
         check_finite(negatives)
-        self.positives, self.negatives = positives, negatives
+        self.positives = positives
+        self.negatives = negatives
+        self.shared = negatives.dim() == 1
 
     @cached_property
-    def _sorted(self) -> Tensor:
+    def _sorted_positives(self) -> Tensor:
         return ascending(self.positives)
 
     @cached_property
-    def _pooled(self) -> tuple[Tensor, Tensor]:
-        """For the sorted positives: how many of all negatives score higher, and no lower."""
+    def _among_all(self) -> Outranked:
+        """The sorted positives against all negatives, whether those are shared or not."""
         negatives = ascending(self.negatives.flatten())
-        higher = len(negatives) - torch.searchsorted(negatives, self._sorted, right=True)
-        return higher, len(negatives) - torch.searchsorted(negatives, self._sorted)
+        no_higher = torch.searchsorted(negatives, self._sorted_positives, right=True)
+        lower = torch.searchsorted(negatives, self._sorted_positives)
+        return Outranked(higher=len(negatives) - no_higher, no_lower=len(negatives) - lower)
 
     @cached_property
     def _ranks(self) -> Tensor:
-        """The mean of the optimistic and the pessimistic rank."""
-        if self.negatives.dim() == 1:
-            higher, no_lower = self._pooled
+        """[P] means of the optimistic and the pessimistic rank."""
+        if self.shared:
+            higher, no_lower = self._among_all
         else:
-            own = self.positives.unsqueeze(1)
-            higher, no_lower = (self.negatives > own).sum(1), (self.negatives >= own).sum(1)
+            higher = (self.negatives > self.positives[:, None]).sum(1)
+            no_lower = (self.negatives >= self.positives[:, None]).sum(1)
         return (higher + no_lower).double() / 2 + 1
 
     def auc(self) -> float:
-        higher, no_lower = self._pooled
-        return 1 - int((higher + no_lower).sum()) / (2 * len(higher) * self.negatives.numel())
+        """The chance that a positive scores above a negative. A tie counts as half."""
+        higher, no_lower = self._among_all
+        comparisons = len(self.positives) * self.negatives.numel()
+        return 1 - int((higher + no_lower).sum()) / (2 * comparisons)
 
     def ap(self) -> float:
-        found = len(self._sorted) - torch.searchsorted(self._sorted, self._sorted).double()
-        return float((found / (found + self._pooled[1])).mean())
+        """Average precision: the mean precision of the pairs that score no lower than a positive."""
+        positives = self._sorted_positives
+        true_positives = len(positives) - torch.searchsorted(positives, positives).double()
+        false_positives = self._among_all.no_lower
+        return float((true_positives / (true_positives + false_positives)).mean())
 
     def mrr(self) -> float:
+        """The mean of 1 / rank."""
         return float(self._ranks.reciprocal().mean())
 
     def hits(self, k: int) -> float:
-        """Against shared negatives, a hit is strictly above the K-th highest of them."""
-        hits = self._pooled[1] < k if self.negatives.dim() == 1 else self._ranks <= k
+        """The share of positives with a rank of k or better.
+
+        Against shared negatives, a hit is strictly above the k-th highest of them, as in OGB.
+        """
+        hits = self._among_all.no_lower < k if self.shared else self._ranks <= k
         return int(hits.sum()) / len(hits)
 
     def metric(self, name: str) -> float:
+        """The metric called auc, ap, mrr or hits@K."""
         kind, _, k = name.partition("@")
-        return self.hits(int(k)) if k else getattr(self, kind)()
+        if kind == "hits":
+            return self.hits(int(k))
+        return {"auc": self.auc, "ap": self.ap, "mrr": self.mrr}[name]()
 
     def metrics(self, names: list[str]) -> dict[str, float]:
-        """Those of `names` that are defined for these scores."""
+        """Those of `names` that are defined for these scores. Metrics of lists are not."""
         negatives = self.negatives.shape[-1] if len(self.positives) else 0
-        return {name: self.metric(name) for name in names if is_defined(name, negatives)}
+        of_pairs = [name for name in names if not is_list_metric(name)]
+        return {name: self.metric(name) for name in of_pairs if is_defined(name, negatives)}

@@ -1,5 +1,6 @@
 """The decoder of "Neural Common Neighbor with Completion" (Wang, Yang and Zhang, 2024)."""
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -21,7 +22,11 @@ class Nodes(NamedTuple):
 
 
 class Completion(NamedTuple):
-    """A neighbour w of u alone counts a t p / (t p + 1 - p), p = sigmoid(scale (logit(v, w) - offset))."""
+    """How much a neighbour w of u alone counts as a common neighbour of (u, v).
+
+    With p = sigmoid(scale (logit(v, w) - offset)), it counts weight · prior p / (prior p + 1 - p).
+    A node with more than `max_neighbours` such neighbours is represented by a sample of them.
+    """
 
     prior: float
     scale: float
@@ -30,6 +35,7 @@ class Completion(NamedTuple):
     max_neighbours: int
 
     def weights(self, logits: Tensor) -> Tensor:
+        """[M] logits of the missing links (v, w) -> [M] how much each w counts."""
         p = torch.sigmoid(self.scale * (logits - self.offset))
         return self.weight * self.prior * p / (self.prior * p + 1 - p)
 
@@ -58,9 +64,11 @@ class NeighbourDecoder(nn.Module):
         self.completion = completion
 
     def nodes(self, h: Tensor, graph: Graph) -> Nodes:
+        """What all pairs share, from the encoder's [N, H] states."""
         return Nodes(h, h + self.node(h), graph)
 
     def forward(self, nodes: Nodes, pairs: Pairs) -> Tensor:
+        """[P] logits."""
         return self.logits(nodes, pairs, self.members(nodes, pairs))
 
     def members(self, nodes: Nodes, pairs: Pairs) -> Csr:
@@ -68,34 +76,50 @@ class NeighbourDecoder(nn.Module):
         common = common_neighbours(nodes.graph, pairs.index)
         if self.completion is None:
             return common
-        near, far = pairs.index.flatten(), pairs.index.flip(0).flatten()
-        end, w, stands_for = one_sided_neighbours(
-            nodes.graph, near, far, self.completion.max_neighbours, self.training
+        # Each pair is looked at from both of its ends: first all u, then all v.
+        ends = pairs.index.flatten()
+        other_ends = pairs.index.flip(0).flatten()
+        end, neighbour, stands_for = one_sided_neighbours(
+            nodes.graph, ends, other_ends, self.completion.max_neighbours, self.training
         )
-        missing, training = PairSet(torch.stack([far[end], w]), pairs.num_nodes), self.training
-        with torch.no_grad():
-            logits = missing.scores(lambda chunk: self.eval().plain(nodes, chunk), CHUNK_SIZE)
-        self.train(training)
+        logits = self._missing_link_logits(nodes, torch.stack([other_ends[end], neighbour]))
+        pair = end % len(pairs)
         return Csr.of(
-            torch.cat([common.pattern.row, end % len(pairs)]),
-            torch.cat([common.pattern.col, w]),
+            torch.cat([common.pattern.row, pair]),
+            torch.cat([common.pattern.col, neighbour]),
             torch.cat([common.values, stands_for * self.completion.weights(logits)]),
             common.shape,
         )
 
+    @torch.no_grad()
+    def _missing_link_logits(self, nodes: Nodes, links: Tensor) -> Tensor:
+        """[2, M] links -> [M] logits, without completion, dropout or gradients."""
+        was_training = self.training
+        self.eval()
+        logits = PairSet(links, nodes.graph.space).scores(partial(self.plain, nodes), CHUNK_SIZE)
+        self.train(was_training)
+        return logits
+
     def plain(self, nodes: Nodes, pairs: Pairs) -> Tensor:
-        """The logits without completion."""
+        """[P] logits without completion."""
         return self.logits(nodes, pairs, common_neighbours(nodes.graph, pairs.index))
 
     def logits(self, nodes: Nodes, pairs: Pairs, members: Csr) -> Tensor:
+        """[P] logits, where the [P, N] `members` weigh the nodes in each pair's c."""
         ends = self.ends(pairs.product(nodes.own))
         if self.training:
-            return self.output(ends + self.beta * self.common(members @ nodes.pooled)).squeeze(1)
-        # Most pairs have no common neighbour, and without dropout those share one MLP(0).
-        filled = members.pattern.sizes.nonzero().squeeze(1)
-        sums = nn.functional.pad(members[filled] @ nodes.pooled, (0, 0, 0, 1))
-        common = (self.beta * self.common(sums)).to(ends.dtype)
-        row = torch.full_like(pairs.u, len(filled)).index_put_(
-            (filled,), torch.arange(len(filled)).to(pairs.u)
-        )
-        return self.output(ends + common.index_select(0, row)).squeeze(1)
+            common = self.beta * self.common(members @ nodes.pooled)
+        else:
+            common = self._common_without_dropout(nodes, members, ends.dtype)
+        return self.output(ends + common).squeeze(1)
+
+    def _common_without_dropout(self, nodes: Nodes, members: Csr, dtype: torch.dtype) -> Tensor:
+        """[P, H] β MLP(c). Most pairs have no common neighbour, and those share one MLP(0)."""
+        sizes = members.pattern.sizes
+        filled = sizes.nonzero().squeeze(1)
+        sums = members[filled] @ nodes.pooled
+        sums_then_zero = torch.cat([sums, sums.new_zeros(1, sums.shape[1])])
+        distinct = (self.beta * self.common(sums_then_zero)).to(dtype)
+        rows = torch.full_like(sizes, len(filled), dtype=torch.int64)
+        rows[filled] = torch.arange(len(filled), device=rows.device)
+        return distinct.index_select(0, rows)

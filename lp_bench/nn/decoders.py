@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from lp_bench.checks import choice
 from lp_bench.graph import Pairs
-from lp_bench.nn.layers import all_inner_products, mlp
+from lp_bench.nn.fast_paths import all_inner_products
+from lp_bench.nn.layers import mlp
 
 
 class Term(NamedTuple):
@@ -23,17 +24,27 @@ class Term(NamedTuple):
     loss: Callable[[Tensor, Tensor], Tensor]
     weight: float = 1.0
 
-    def pieces(self, pairs: int) -> Iterator["Term"]:
-        rows = max(pairs // self.others.shape[1], 1)
-        for parts in zip(*(part.split(rows) for part in self[:3]), strict=True):
-            yield Term(*parts, self.loss, self.weight * len(parts[0]) / len(self.anchors))  # type: ignore[call-arg]
+    def pieces(self, most_pairs: int) -> Iterator["Term"]:
+        """Terms of whole rows, with about `most_pairs` pairs each, that add up to this one."""
+        step = max(most_pairs // self.others.shape[1], 1)
+        for start in range(0, len(self.anchors), step):
+            rows = slice(start, start + step)
+            anchors = self.anchors[rows]
+            weight = self.weight * len(anchors) / len(self.anchors)
+            yield Term(anchors, self.others[rows], self.targets[rows], self.loss, weight)
 
     def pairs(self) -> Tensor:
-        return torch.stack([self.anchors[:, None].expand_as(self.others), self.others]).flatten(1)
+        """[2, A C] pairs, row by row."""
+        repeated_anchors = self.anchors[:, None].expand_as(self.others)
+        return torch.stack([repeated_anchors, self.others]).flatten(1)
+
+    def value(self, logits: Tensor) -> Tensor:
+        """The weighted loss, given the [A C] logits of `pairs`."""
+        return self.weight * self.loss(logits.view_as(self.others), self.targets)
 
 
 def inner_products(z: Tensor, nodes: Tensor) -> Tensor:
-    """[B] nodes -> [B, N] inner products with all nodes."""
+    """[N, H] vectors and [B] nodes -> [B, N] inner products with all nodes."""
     return all_inner_products(z[nodes], z)
 
 
@@ -46,11 +57,9 @@ class DotDecoder(nn.Module):
         return pairs.dot(z)
 
     def loss(self, z: Tensor, terms: Iterable[Term]) -> Tensor:
-        losses = [
-            t.weight * t.loss(Pairs(t.pairs(), len(z)).dot(z).view_as(t.others), t.targets)
-            for t in terms
-        ]
-        return sum(losses[1:], losses[0])
+        """The sum of the terms, for [N, H] vectors."""
+        first, *others = [term.value(Pairs(term.pairs(), len(z)).dot(z)) for term in terms]
+        return sum(others, start=first)
 
 
 class MlpDecoder(nn.Module):
@@ -66,26 +75,35 @@ class MlpDecoder(nn.Module):
         return self.mlp(pairs.product(z)).squeeze(1)
 
     def loss(self, z: Tensor, terms: Iterable[Term]) -> Tensor:
-        """Differentiates a chunk at a time, so memory does not grow with the number of pairs."""
-        weights, fixed = list(self.parameters()), z.detach()
-        grads, total = (
-            [torch.zeros_like(x) for x in (z, *weights)],
-            z.new_zeros((), dtype=torch.float32),
-        )
-        for piece in (piece for term in terms for piece in term.pieces(self.chunk_size)):
-            others = piece.others.flatten()
-            first = fixed.index_select(0, piece.anchors)[:, None]
-            second = fixed.index_select(0, others).view(*piece.others.shape, -1)
-            product = (first * second).requires_grad_()
-            logits = self.mlp(product.flatten(0, 1)).view_as(piece.others)
-            value = piece.weight * piece.loss(logits.float(), piece.targets)
-            slope, *rest = torch.autograd.grad(value, [product, *weights])
-            grads[0].index_add_(0, piece.anchors, second.mul_(slope).sum(1, dtype=z.dtype))
-            grads[0].index_add_(0, others, slope.mul_(first).flatten(0, 1))
-            for grad, part in zip(grads[1:], rest, strict=True):
-                grad += part
-            total += value.detach()
-        return _Differentiated.apply(total, grads, z, *weights)
+        """The sum of the terms, for [N, H] vectors.
+
+        It is differentiated a chunk at a time, so memory does not grow with the number of pairs.
+        """
+        parameters = list(self.parameters())
+        z_grad = torch.zeros_like(z)
+        parameter_grads = [torch.zeros_like(parameter) for parameter in parameters]
+        total = z.new_zeros((), dtype=torch.float32)
+        for term in terms:
+            for piece in term.pieces(self.chunk_size):
+                total += self._add_gradients(piece, z.detach(), z_grad, parameter_grads)
+        return _Differentiated.apply(total, [z_grad, *parameter_grads], z, *parameters)
+
+    def _add_gradients(
+        self, piece: Term, z: Tensor, z_grad: Tensor, parameter_grads: list[Tensor]
+    ) -> Tensor:
+        """Add a term's gradients to those so far, and return its value."""
+        others = piece.others.flatten()
+        z_anchors = z.index_select(0, piece.anchors)[:, None]  # [A, 1, H]
+        z_others = z.index_select(0, others).view(*piece.others.shape, -1)  # [A, C, H]
+        product = (z_anchors * z_others).requires_grad_()
+        value = piece.value(self.mlp(product.flatten(0, 1)).float())
+        product_grad, *own_grads = torch.autograd.grad(value, [product, *self.parameters()])
+        # Each factor's gradient is the product's times the other factor. Both reuse their memory.
+        z_grad.index_add_(0, piece.anchors, z_others.mul_(product_grad).sum(1, dtype=z.dtype))
+        z_grad.index_add_(0, others, product_grad.mul_(z_anchors).flatten(0, 1))
+        for so_far, grad in zip(parameter_grads, own_grads, strict=True):
+            so_far += grad
+        return value.detach()
 
 
 class _Differentiated(torch.autograd.Function):
@@ -102,6 +120,7 @@ class _Differentiated(torch.autograd.Function):
 
 
 def make_decoder(name: str, width: int, dropout: float) -> DotDecoder | MlpDecoder:
+    """The decoder that `model.decoder=name` asks for, on vectors of this `width`."""
     if choice("model.decoder", name, ("dot", "mlp")) == "dot":
         return DotDecoder()
     return MlpDecoder(width, dropout)

@@ -1,4 +1,9 @@
-"""Losses. The distillation losses compare [A, C] probabilities: C context nodes per anchor."""
+"""Losses. Those for distillation are from "Linkless Link Prediction" (Guo et al., 2023).
+
+They compare the student's and the teacher's [A, C] probabilities: C context nodes for each anchor.
+"""
+
+import math
 
 import torch
 from torch import Tensor, nn
@@ -14,32 +19,44 @@ def label_loss(logits: Tensor, positives: int) -> Tensor:
 
 
 def rank_loss(student: Tensor, teacher: Tensor, margin: float) -> Tensor:
-    """The mean over i < j of max(0, δ - r (ŷ_i - ŷ_j)), where r is the teacher's order, or 0 within δ.
+    """The mean over i < j of max(0, δ - r (ŷ_i - ŷ_j)), for each anchor's context nodes i and j.
 
-    The loss is linear in ŷ once the violated pairs are known, so only each node's count of them
-    is kept and autograd never sees a C x C tensor.
+    ŷ is the student's probability and δ the margin. r is 1 or -1 as the teacher prefers i or j, and
+    0 if its two probabilities are within δ. So a comparison costs nothing if the student meets it,
+    which means that it keeps the teacher's order by δ. Otherwise it costs δ - r (ŷ_i - ŷ_j).
+
+    That is linear in ŷ, so only each node's slope is kept and autograd never sees a C x C tensor.
     """
-    anchors, size = student.shape
-    total = anchors * (size * (size - 1) // 2)
-    if not total:
+    anchors, context = student.shape
+    comparisons = anchors * math.comb(context, 2)
+    if not comparisons:
         return student.sum() * 0
-    slopes, met, step = [], student.new_zeros((), dtype=torch.float64), -(-_COMPARISONS // size**2)
-    for y, guess in zip(teacher.split(step), student.detach().split(step), strict=True):
-        # In-place comparisons on floats are several times faster than boolean masks.
-        ordered = (y[:, :, None] - y[:, None, :]).gt_(margin)
-        violated = (guess[:, :, None] - guess[:, None, :]).lt_(margin).mul_(ordered)
-        above = violated.sum(2)
-        slopes.append(violated.sum(1) - above)
-        met += ordered.sum() - above.sum()
-    return ((student * torch.cat(slopes)).sum() + margin * (total - met).to(student.dtype)) / total
+    step = math.ceil(_COMPARISONS / context**2)
+    slopes = []
+    met = student.new_zeros((), dtype=torch.float64)
+    for taught, guessed in zip(teacher.split(step), student.detach().split(step), strict=True):
+        # Both are 1 at [a, i, j] where they hold. Floats are faster here than boolean masks.
+        preferred = _differences(taught).gt_(margin)
+        violated = _differences(guessed).lt_(margin).mul_(preferred)
+        too_low = violated.sum(2)
+        too_high = violated.sum(1)
+        slopes.append(too_high - too_low)
+        met += preferred.sum() - too_low.sum()
+    unmet = (comparisons - met).to(student.dtype)
+    return ((student * torch.cat(slopes)).sum() + margin * unmet) / comparisons
+
+
+def _differences(y: Tensor) -> Tensor:
+    """[A, C] -> [A, C, C] values y_i - y_j."""
+    return y[:, :, None] - y[:, None, :]
 
 
 def distribution_loss(student: Tensor, teacher: Tensor, temperature: float = 1.0) -> Tensor:
     """The mean over anchors of τ² KL(softmax(y / τ) ‖ softmax(ŷ / τ))."""
-    guess, target = ((y / temperature).log_softmax(1) for y in (student, teacher))
-    return temperature**2 * nn.functional.kl_div(
-        guess, target, reduction="batchmean", log_target=True
-    )
+    guessed = (student / temperature).log_softmax(1)
+    taught = (teacher / temperature).log_softmax(1)
+    divergence = nn.functional.kl_div(guessed, taught, reduction="batchmean", log_target=True)
+    return temperature**2 * divergence
 
 
 def representation_loss(student: Tensor, teacher: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from torch.profiler import profile
 from torch.testing import assert_close
 
 from lp_bench.nn.layers import Dropout, Linear
@@ -21,3 +22,11 @@ def test_dropout_keeps_the_mean_and_rests_in_evaluation():
     assert (drop(x) == 0).float().mean() == pytest.approx(0.3, abs=0.01)
     assert drop(x).mean() == pytest.approx(1, abs=0.01)
     assert drop.eval()(x) is x
+
+
+@pytest.mark.parametrize("onednn", [False, True])
+def test_linear_is_a_convolution_only_where_onednn_runs_it(onednn, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: onednn)
+    with profile() as trace:
+        Linear(128, 160)(torch.randn(1024, 128))
+    assert any("conv" in event.name for event in trace.events()) == onednn

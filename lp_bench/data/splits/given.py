@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.checks import flag, number
-from lp_bench.data.dataset import Dataset, Official
+from lp_bench.data.dataset import Dataset, Listed, Official
 from lp_bench.data.splits.base import Split
 from lp_bench.data.splits.negatives import groups_by_class, matched_negatives, nodes_in, with_pairs
 from lp_bench.data.splits.roles import share_of
@@ -97,8 +97,7 @@ def _read(
 ) -> tuple[Dataset, Graph, dict[str, Part]]:
     """The dataset on the nodes of all files, its training graph, and what the later files hold."""
     require(test_edges is not None, "split=given needs the test links: set split.test_edges=FILE.")
-    with_files = getattr(dataset, "with_files", None)
-    if with_files is None:
+    if dataset.with_files is None:
         raise LPBenchError(
             "split.test_edges needs the training links as an edge list: "
             "set dataset.edges=FILE, and leave out dataset.sample."
@@ -106,7 +105,7 @@ def _read(
     sources = {"test": test_edges}
     if valid_edges is not None:
         sources = {"valid": valid_edges, "test": test_edges}
-    grown, files, added = with_files(list(sources.values()))
+    grown, files, added = dataset.with_files(list(sources.values()))
     if grown.fitted_on is not None and added.any():
         grown = grown.fitted_on(~added)
     train = replace(grown.graph, present=~added)
@@ -117,7 +116,7 @@ def _read(
     )
 
 
-def _part(train: Graph, rows: Any) -> Part:
+def _part(train: Graph, rows: Listed) -> Part:
     """Merge a file's rows into links and negatives. Links are weighted if the training edges are."""
     is_link = rows.labels
     if is_link is None:
@@ -149,7 +148,7 @@ def _with_all_links(dataset: Dataset, train: Graph, parts: dict[str, Part]) -> D
     for part in parts.values():
         whole = _joined(whole, part.links)
     official = Official(train, {"test": parts["test"].links.edges}, "auc")
-    return replace(dataset, graph=whole, official=official, events=None, fitted_on=None)
+    return replace(dataset, graph=whole, official=official, events=None, fitted_on=None, with_files=None)
 
 
 def _check_files(train: Graph, parts: list[Part], names: list[str] | None) -> None:

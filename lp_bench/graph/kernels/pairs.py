@@ -1,18 +1,17 @@
-"""Node pairs, indexed so that their inner products need no gathered copies of the embeddings."""
+"""Node pairs, and the products of their nodes' vectors."""
 
 from __future__ import annotations
 
-import warnings
 from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from lp_bench.graph.kernels import fast_paths
 from lp_bench.graph.kernels.sparse import Csr, Pattern, at_least_single
 
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled")
+_GATHERED_CELLS = 2**24  # The most values of the nodes' vectors that are copied at once.
 
 
 def pair_keys(pairs: Tensor, num_nodes: int) -> Tensor:
@@ -22,10 +21,11 @@ def pair_keys(pairs: Tensor, num_nodes: int) -> Tensor:
 
 
 class Pairs:
-    """[2, P] node pairs that a model scores together."""
+    """[2, P] node pairs that a model scores together. `u` and `v` are the two rows of `index`."""
 
     def __init__(self, index: Tensor, num_nodes: int) -> None:
-        self.index, self.num_nodes = index, num_nodes
+        self.index = index
+        self.num_nodes = num_nodes
         self.u, self.v = index
 
     def __len__(self) -> int:
@@ -34,27 +34,33 @@ class Pairs:
     def dot(self, z: Tensor) -> Tensor:
         """[N, D] -> [P] inner products <z_u, z_v>."""
         z = at_least_single(z)
-        return _Dot.apply(z, self) if torch.is_grad_enabled() else self.cross(z, z)
+        if torch.is_grad_enabled():
+            return _Dot.apply(z, self)
+        return self.cross(z, z)
 
     def cross(self, first: Tensor, second: Tensor) -> Tensor:
         """Two [N, D] matrices -> [P] inner products <first_u, second_v>, without gradients."""
-        first, second = first.detach(), second.detach()
-        if len(self) > self.num_nodes**2:  # More entries than a sparse matrix may hold.
-            return (first[self.u] * second[self.v]).sum(1)
-        pattern, order = self._by_first
-        zeros = first.new_zeros(len(self))
-        mask = torch.sparse_csr_tensor(
-            pattern.ptr, pattern.col, zeros, pattern.shape, check_invariants=False
-        )
-        torch.sparse.sampled_addmm(mask, first, second.T, beta=0.0, out=mask)
-        return torch.empty_like(zeros).scatter_(0, order, mask.values())
+        first = first.detach()
+        second = second.detach()
+        fits_sparse_matrix = len(self) <= self.num_nodes**2
+        if not (first.is_cpu and fits_sparse_matrix):
+            return self.gathered_cross(first, second)
+        pattern, order = self._by_first_node
+        products = fast_paths.sampled_products(pattern.ptr, pattern.col, first, second)
+        return torch.empty_like(products).scatter_(0, order, products)
+
+    def gathered_cross(self, first: Tensor, second: Tensor) -> Tensor:
+        """`cross` on any device, from copies of a bounded number of rows at a time."""
+        chunk_size = max(_GATHERED_CELLS // max(first.shape[1], 1), 1)
+        chunks = self.index.split(chunk_size, dim=1)
+        return torch.cat([(first[u] * second[v]).sum(1) for u, v in chunks])
 
     def product(self, z: Tensor) -> Tensor:
         """[N, D] -> [P, D] elementwise products z_u * z_v."""
         return z.index_select(0, self.u) * z.index_select(0, self.v)
 
     @cached_property
-    def _by_first(self) -> tuple[Pattern, Tensor]:
+    def _by_first_node(self) -> tuple[Pattern, Tensor]:
         return Pattern.of(self.u, self.v, (self.num_nodes, self.num_nodes))
 
 
@@ -69,8 +75,9 @@ class _Dot(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        (z,), ends = ctx.saved_tensors, ctx.pairs.index.int()
-        shape = (z.shape[0], z.shape[0])
-        return Csr.of(
-            ends.flatten(), ends.flip(0).flatten(), torch.cat([grad, grad]), shape
-        ) @ z, None
+        (z,) = ctx.saved_tensors
+        ends = ctx.pairs.index.int()
+        rows = ends.flatten()
+        columns = ends.flip(0).flatten()
+        both_ways = Csr.of(rows, columns, torch.cat([grad, grad]), (len(z), len(z)))
+        return both_ways @ z, None

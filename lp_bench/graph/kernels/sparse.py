@@ -1,11 +1,8 @@
-"""A compressed sparse row matrix whose product with a dense matrix is fast and differentiable.
-
-The product is `embedding_bag`, which beats torch's own sparse formats several times over on the
-CPU and also runs on CUDA.
-"""
+"""A compressed sparse row matrix whose product with a dense matrix is fast and differentiable."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,19 +11,32 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+from lp_bench.errors import require
+from lp_bench.graph.kernels import fast_paths
 from lp_bench.graph.kernels.indexing import grouped, offsets, ranges
 
-_CACHED_ROWS = 1024  # Rows of a dense operand that stay in a core's cache.
+MAX_ENTRIES = 2**31 - 1  # Indices are int32.
 
 
 def at_least_single(dense: Tensor) -> Tensor:
-    """The sparse kernels have no half-precision form."""
+    """Half-precision values as float32, since the sparse kernels have no form for them."""
     return dense if dense.element_size() >= 4 else dense.float()
+
+
+def _check_entries(entries: int) -> None:
+    require(
+        entries <= MAX_ENTRIES,
+        f"A sparse matrix would have {entries:,} entries and the limit is {MAX_ENTRIES:,}: "
+        "use fewer edges or features, as dataset.sample does.",
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """Where a sparse matrix has entries. Indices are int32."""
+    """Where an [R, C] sparse matrix has its entries. An entry may be repeated.
+
+    The entries of row r have the columns `col[ptr[r]:ptr[r + 1]]`. Both tensors are int32.
+    """
 
     ptr: Tensor
     col: Tensor
@@ -34,49 +44,46 @@ class Pattern:
 
     @classmethod
     def of(cls, row: Tensor, col: Tensor, shape: tuple[int, int]) -> tuple[Pattern, Tensor]:
-        """The pattern of these entries, and the order in which it holds them."""
-        places = torch.arange(row.shape[0], dtype=torch.int32, device=row.device)
+        """The pattern of these [n] entries, and the [n] order in which it holds them."""
+        _check_entries(len(row))
+        places = torch.arange(len(row), dtype=torch.int32, device=row.device)
         ptr, col, order = grouped(row, shape[0], col, places)
         return cls(ptr, col, shape), order
 
     @cached_property
     def sizes(self) -> Tensor:
+        """[R] numbers of entries in each row."""
         return self.ptr.diff()
 
     @cached_property
     def row(self) -> Tensor:
+        """The row of each entry."""
         return torch.repeat_interleave(self.sizes)
 
     @cached_property
-    def flipped(self) -> tuple[Pattern, Tensor]:
-        """The transposes of blocks of rows, stacked, and the order of their entries.
-
-        A tall matrix's plain transpose would sweep the whole dense operand once per column.
-        """
-        rows, cols = self.shape
-        blocks = max(1, min(rows // _CACHED_ROWS, len(self.col) // (16 * cols)))
-        block = self.row // -(-rows // blocks)
-        return Pattern.of(block * cols + self.col, self.row, (blocks * cols, rows))
+    def stacked_transposes(self) -> tuple[Pattern, Tensor]:
+        """The [B C, R] pattern of the transposes of B blocks of rows, and the order of its entries."""
+        rows, columns = self.shape
+        blocks = fast_paths.transpose_blocks(rows, columns, len(self.col))
+        block = self.row // math.ceil(rows / blocks)
+        return Pattern.of(block * columns + self.col, self.row, (blocks * columns, rows))
 
     def entries(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """For every entry of the given rows: its index in `rows` and its position in `col`."""
         return ranges(self.ptr.index_select(0, rows), self.sizes.index_select(0, rows))
 
     def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
+        """The [R, D] product of the matrix with these `values` and a [C, D] one, without gradients."""
         dense = at_least_single(dense.detach()).contiguous()
-        return torch.nn.functional.embedding_bag(
-            self.col,
-            dense,
-            self.ptr,
-            mode="sum",
-            per_sample_weights=values.to(dense.dtype),
-            include_last_offset=True,
-        )
+        return fast_paths.bag_product(self.ptr, self.col, values.to(dense.dtype), dense)
 
 
 @dataclass(frozen=True, eq=False)
 class Csr:
-    """A constant sparse matrix: gradients flow to the dense operand only."""
+    """A constant [R, C] sparse matrix. In `matrix @ dense`, gradients flow to `dense` only.
+
+    Repeated entries add up. A matrix that is marked `symmetric` serves as its own transpose.
+    """
 
     pattern: Pattern
     values: Tensor
@@ -84,22 +91,29 @@ class Csr:
 
     @classmethod
     def of(cls, row: Tensor, col: Tensor, values: Tensor, shape: tuple[int, int]) -> Csr:
+        """The matrix with these [n] entries. Within a row, they keep their order."""
+        _check_entries(len(row))
         ptr, col, values = grouped(row, shape[0], col, values)
         return cls(Pattern(ptr, col, shape), values)
 
     @classmethod
     def identity(cls, size: int, device: torch.device) -> Csr:
-        steps = torch.arange(size + 1, dtype=torch.int32, device=device)
-        return cls(Pattern(steps, steps[:-1], (size, size)), torch.ones(size, device=device), True)
+        ptr = torch.arange(size + 1, dtype=torch.int32, device=device)
+        pattern = Pattern(ptr, ptr[:-1], (size, size))
+        return cls(pattern, torch.ones(size, device=device), symmetric=True)
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> Csr:
+        """A float32 copy of a SciPy matrix or a NumPy array."""
         matrix = scipy.sparse.csr_array(matrix)
-        ptr, col = (torch.tensor(a, dtype=torch.int32) for a in (matrix.indptr, matrix.indices))
-        rows, cols = map(int, matrix.shape)
-        return cls(Pattern(ptr, col, (rows, cols)), torch.tensor(matrix.data, dtype=torch.float32))
+        _check_entries(matrix.nnz)
+        ptr = torch.tensor(matrix.indptr, dtype=torch.int32)
+        col = torch.tensor(matrix.indices, dtype=torch.int32)
+        shape = (int(matrix.shape[0]), int(matrix.shape[1]))
+        return cls(Pattern(ptr, col, shape), torch.tensor(matrix.data, dtype=torch.float32))
 
     def to_scipy(self) -> scipy.sparse.csr_array:
+        """On the CPU, the result shares this matrix's memory: copy it before changing it."""
         parts = (self.values, self.pattern.col, self.pattern.ptr)
         return scipy.sparse.csr_array(tuple(part.cpu().numpy() for part in parts), self.shape)
 
@@ -113,6 +127,7 @@ class Csr:
 
     @property
     def nnz(self) -> int:
+        """The number of stored entries."""
         return len(self.values)
 
     def to(self, device: torch.device) -> Csr:
@@ -120,38 +135,46 @@ class Csr:
         return Csr(pattern, self.values.to(device), self.symmetric)
 
     def with_values(self, values: Tensor, symmetric: bool = False) -> Csr:
+        """The same pattern with [nnz] other values."""
         return Csr(self.pattern, values, symmetric)
 
     def row_sums(self) -> Tensor:
         return (self @ self.values.new_ones(self.shape[1], 1)).squeeze(1)
 
     def scale_rows(self, factors: Tensor) -> Csr:
+        """Each row times its own of the [R] `factors`."""
         return self.with_values(self.values * factors.index_select(0, self.pattern.row))
 
     def __getitem__(self, rows: Tensor) -> Csr:
-        _, place = self.pattern.entries(rows)
+        """[B] row numbers -> the [B, C] matrix of those rows."""
+        _, places = self.pattern.entries(rows)
         ptr = offsets(self.pattern.sizes.index_select(0, rows))
-        pattern = Pattern(ptr, self.pattern.col.index_select(0, place), (len(rows), self.shape[1]))
-        return Csr(pattern, self.values.index_select(0, place))
+        col = self.pattern.col.index_select(0, places)
+        pattern = Pattern(ptr, col, (len(rows), self.shape[1]))
+        return Csr(pattern, self.values.index_select(0, places))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
+        """[C, D] -> [R, D]."""
         if dense.requires_grad and torch.is_grad_enabled():
             return _Product.apply(dense, self)
         return self.pattern.multiply(self.values, dense)
 
     @cached_property
-    def _flipped(self) -> Csr:
-        pattern, order = self.pattern.flipped
+    def _stacked_transposes(self) -> Csr:
+        pattern, order = self.pattern.stacked_transposes
         return Csr(pattern, self.values.index_select(0, order))
 
     def transposed_product(self, dense: Tensor) -> Tensor:
+        """Aᵀ times an [R, D] matrix: [C, D]."""
         if self.symmetric:
             return self @ dense
-        blocks = (self._flipped @ dense).view(-1, self.shape[1], dense.shape[1])
+        blocks = (self._stacked_transposes @ dense).view(-1, self.shape[1], dense.shape[1])
         return blocks.sum(0) if len(blocks) > 1 else blocks[0]
 
 
 class _Product(torch.autograd.Function):
+    """A X for a constant sparse A. With G the gradient of the product, that of X is Aᵀ G."""
+
     @staticmethod
     def forward(ctx: Any, dense: Tensor, matrix: Csr) -> Tensor:
         ctx.matrix = matrix
