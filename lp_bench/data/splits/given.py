@@ -148,7 +148,9 @@ def _with_all_links(dataset: Dataset, train: Graph, parts: dict[str, Part]) -> D
     for part in parts.values():
         whole = _joined(whole, part.links)
     official = Official(train, {"test": parts["test"].links.edges}, "auc")
-    return replace(dataset, graph=whole, official=official, events=None, fitted_on=None, with_files=None)
+    return replace(
+        dataset, graph=whole, official=official, events=None, fitted_on=None, with_files=None
+    )
 
 
 def _check_files(train: Graph, parts: list[Part], names: list[str] | None) -> None:

@@ -14,7 +14,8 @@ GRAPH = communities()
 ROWS = [(f"n{u}", f"n{v}") for u, v in np.random.default_rng(0).permutation(GRAPH.edges.T.numpy())]
 TRAIN, VALID, TEST = ROWS[80:], ROWS[:30], ROWS[30:80]
 UNLINKED = [
-    (f"n{u}", f"n{v}") for u, v in GRAPH.non_edges.sample_distinct(40, np.random.default_rng(0)).T.tolist()
+    (f"n{u}", f"n{v}")
+    for u, v in GRAPH.non_edges.sample_distinct(40, np.random.default_rng(0)).T.tolist()
 ]
 
 
