@@ -7,4 +7,4 @@ valid_edges: null
 # The share of the training file to hold out if there is no validation file.
 valid: null
 # Whether the validation links are in the graph that testing sees.
-valid_edges_at_test: true
+valid_edges_at_test: null

@@ -1,11 +1,14 @@
+# A key that is null is unset, and takes the default that docs/protocols.md gives.
 _target_: lp_bench.data.splits.HeartSplit
-valid: 0.05
-test: 0.1
-# Unset: only where an official split has years (ogbl_collab), as in HeaRT.
+# The share of the edges that validates, unless the dataset has an official split.
+valid: null
+# The share of the edges that tests, unless the dataset has an official split.
+test: null
+# Whether the validation edges are in the graph that testing sees.
 valid_edges_at_test: null
-# Per positive. Unset: 500, or as many as a small graph allows.
+# How many negatives each held-out edge gets.
 negatives: null
-# Nodes that score zero: `shared` gives them the next rank, `unranked` is much harder.
-zeros: shared
-# A dataset's folder from HeaRT's archive, used in place of all the above.
+# Nodes that score zero: `shared` gives them the next rank, and `unranked` is much harder.
+zeros: null
+# A dataset's folder from HeaRT's archive, whose edges and negatives are used as they are.
 files: null

@@ -1,5 +1,8 @@
+# A key that is null is unset, and takes the default that docs/protocols.md gives.
 _target_: lp_bench.data.splits.RandomSplit
-# Unset: 0.1 and 0.2 for a graph with features, 0.05 and 0.1 without.
+# The share of the edges that validates.
 valid: null
+# The share of the edges that tests.
 test: null
-valid_edges_at_test: true
+# Whether the validation edges are in the graph that testing sees.
+valid_edges_at_test: null

@@ -8,6 +8,7 @@ import torch
 from lp_bench.data.dataset import Dataset
 from lp_bench.errors import LPBenchError
 from lp_bench.graph import Csr, Graph, Shape
+from lp_bench.storage.formats import GRAPH
 from lp_bench.storage.tensors import load_tensors, save_tensors
 
 
@@ -18,12 +19,12 @@ def save_dataset(path: Path, dataset: Dataset) -> None:
     # The names go into a tensor, as safetensors limits the size of its header.
     text = json.dumps({"names": dataset.names, "preparation": dataset.preparation})
     tensors["text"] = torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)
-    save_tensors(path, tensors, {"shape": graph.shape, "left": graph.space.left})
+    save_tensors(path, tensors, {"shape": graph.shape, "left": graph.space.left}, GRAPH)
 
 
 def load_dataset(path: Path) -> Dataset:
     """Read what `save_dataset` wrote."""
-    tensors, header = load_tensors(path)
+    tensors, header = load_tensors(path, GRAPH)
     try:
         graph = Graph.from_tensors(tensors, Shape(*header["shape"]), header["left"])
         _check_bounds(graph)

@@ -6,6 +6,6 @@ from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr
 from lp_bench.graph.pair_set import PairSet
 from lp_bench.graph.space import LinkSpace
-from lp_bench.graph.stage import Batch, Stage
+from lp_bench.graph.stage import Stage
 
-__all__ = ["Batch", "Csr", "Features", "Graph", "LinkSpace", "PairSet", "Pairs", "Shape", "Stage"]
+__all__ = ["Csr", "Features", "Graph", "LinkSpace", "PairSet", "Pairs", "Shape", "Stage"]

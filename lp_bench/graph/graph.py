@@ -56,11 +56,10 @@ class Graph:
             numbers for later: they have no links, and are never drawn as negatives or offered.
     """
 
-    num_nodes: int
+    space: LinkSpace
     edges: Tensor
     weights: Tensor | None = None
     features: Features | None = None
-    left: int | None = None
     present: Tensor | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -90,20 +89,23 @@ class Graph:
             f"The graph has {space.num_nodes:,} nodes and the limit is {MAX_NODES:,}: "
             "number the nodes from 0 without gaps, or use a part of the graph.",
         )
-        left = len(space.sources) if space.bipartite else None
         proper = edges[0] != edges[1]
         keys = space.keys(edges[:, proper])
         if weights is None:
             keys = ascending(keys).unique_consecutive()
-            return cls(space.num_nodes, space.pairs_of(keys), None, features, left)
+            return cls(space, space.pairs_of(keys), None, features)
         keys, edge_of_row = keys.unique(return_inverse=True)
         merged = keys.new_zeros(len(keys), dtype=torch.float64)
         merged.index_add_(0, edge_of_row, weights[proper].double())
-        return cls(space.num_nodes, space.pairs_of(keys), merged.float(), features, left)
+        return cls(space, space.pairs_of(keys), merged.float(), features)
 
-    @cached_property
-    def space(self) -> LinkSpace:
-        return LinkSpace.of(self.num_nodes, self.left)
+    @property
+    def num_nodes(self) -> int:
+        return self.space.num_nodes
+
+    @property
+    def left(self) -> int | None:
+        return self.space.left
 
     @property
     def num_edges(self) -> int:
@@ -120,14 +122,7 @@ class Graph:
 
     def __reduce__(self) -> tuple:
         """A copy leaves the caches behind."""
-        return Graph, (
-            self.num_nodes,
-            self.edges,
-            self.weights,
-            self.features,
-            self.left,
-            self.present,
-        )
+        return Graph, (self.space, self.edges, self.weights, self.features, self.present)
 
     def memo(self, key: Hashable, make: Callable[[], T]) -> T:
         """The result of `make()`, which is computed once for this graph and `key`."""
@@ -164,13 +159,11 @@ class Graph:
         """The graph on the nodes in an [N] mask, numbered from 0 in their present order."""
         inner = self.keep_edges(mask[self.edges].all(0))
         nodes = mask.nonzero().squeeze(1)
-        space = self.space.restricted_to(mask)
         return Graph(
-            space.num_nodes,
+            self.space.restricted_to(mask),
             edges=new_numbers(mask)[inner.edges],
             weights=inner.weights,
             features=None if self.features is None else self.features[nodes],
-            left=len(space.sources) if space.bipartite else None,
             present=None if self.present is None else self.present[nodes],
         )
 
@@ -270,12 +263,11 @@ class Graph:
         if "x_ptr" in found:
             pattern = Pattern(found["x_ptr"], found["x_col"], (shape.num_nodes, shape.num_features))
             features = Csr(pattern, found["x_values"])
+        space = LinkSpace.of(shape.num_nodes, left)
         edges = found["edges"].long()
-        return cls(
-            shape.num_nodes, edges, found.get("weights"), features, left, found.get("present")
-        )
+        return cls(space, edges, found.get("weights"), features, found.get("present"))
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the graph's content."""
-        return digest(self.shape, self.left, *self.tensors().values())
+        return digest(self.shape, self.space.left, *self.tensors().values())

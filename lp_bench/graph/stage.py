@@ -11,7 +11,6 @@ from lp_bench.graph.pair_set import PairSet
 Selector = Tensor | slice
 Groups = dict[str, tuple[Selector, Selector]]
 EVERYTHING = slice(None)
-BATCH_SIZE = 2**24  # Edges. A step propagates over the whole graph, so few steps are fastest.
 
 
 class Arrivals(NamedTuple):
@@ -73,29 +72,3 @@ class Stage:
             }
             for group, (positives, negatives) in self.groups.items()
         }
-
-
-class Batch:
-    """Step `number` of an epoch's `total`: the training graph, and the edges to learn from.
-
-    Under DDP, each of the `workers` processes has a batch of its own in this step.
-    """
-
-    def __init__(
-        self,
-        graph: Graph,
-        targets: Selector = EVERYTHING,
-        number: int = 0,
-        total: int = 1,
-        workers: int = 1,
-    ) -> None:
-        self.graph, self.targets = graph, targets
-        self.number, self.total, self.workers = number, total, workers
-
-    @property
-    def positives(self) -> Tensor:
-        return self.graph.edges[:, self.targets]
-
-    def to(self, device: torch.device) -> "Batch":
-        targets = self.targets.to(device) if isinstance(self.targets, Tensor) else self.targets
-        return Batch(self.graph.to(device), targets, self.number, self.total, self.workers)

@@ -9,9 +9,7 @@ from torch import Tensor, nn
 from lp_bench.checks import number
 from lp_bench.graph import Csr, Features
 from lp_bench.nn import fast_paths
-from lp_bench.nn.fast_paths import BYTE_VALUES, all_inner_products, dense_product
-
-__all__ = ["Dropout", "Linear", "all_inner_products", "mlp"]
+from lp_bench.nn.fast_paths import BYTE_VALUES, dense_product
 
 
 class Linear(nn.Module):

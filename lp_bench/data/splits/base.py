@@ -9,12 +9,12 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from lp_bench.data.dataset import Dataset
-from lp_bench.data.splits.batches import EdgeBatches
 from lp_bench.data.splits.negatives import check_not_complete
 from lp_bench.data.splits.stages import Stages, check_leaks
 from lp_bench.errors import LPBenchError
 from lp_bench.graph import Graph, Stage
-from lp_bench.graph.stage import BATCH_SIZE, Arrivals
+from lp_bench.graph.stage import Arrivals
+from lp_bench.sampling import EdgeSampler, Sampler, Training
 from lp_bench.storage.tensors import digest
 
 
@@ -71,10 +71,22 @@ class Split(LightningDataModule):
         validated = self.stages.in_test_numbers(valid.positives)
         return valid.graph, test.graph.with_edges(torch.cat([test.graph.edges, validated], dim=1))
 
-    def train_dataloader(self) -> EdgeBatches:
-        model = self.trainer and self.trainer.lightning_module
-        size, steps = getattr(model, "batch_size", BATCH_SIZE), getattr(model, "least_steps", 1)
-        return EdgeBatches(self.stages.train, size, steps)
+    def setup(self, stage: str) -> None:
+        """Under a Trainer, let the model prepare on the training graph before its optimizer is made."""
+        if stage == "fit" and (model := self._model()) is not None:
+            model.prepare(self.stages.train.to(model.device))
+
+    def train_dataloader(self) -> Sampler:
+        """The model's own batches or, without a Trainer, all training edges as one batch."""
+        training = Training(self.stages.train, self.arrivals)
+        model = self._model()
+        if model is None:
+            return EdgeSampler(training, batch_size=training.graph.num_edges)
+        return model.sampler(training.to(model.device))
+
+    def _model(self) -> Any:
+        """The `LinkPredictor` that a Trainer is fitting on this split, if there is one."""
+        return None if self.trainer is None else self.trainer.lightning_module
 
     def val_dataloader(self) -> DataLoader:
         return _as_one_batch(self.stages.valid)

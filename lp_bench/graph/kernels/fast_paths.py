@@ -21,7 +21,7 @@ _SMALLEST_GROUP = 4  # With smaller groups, two selections cost more than one.
 def numpy_sort(values: Tensor) -> Tensor:
     """Replaces `values.sort().values` on the CPU, as NumPy's sort is vectorised.
 
-    FIGURE_numpy_sort
+    Without it: +11% for `sgcn` on PubMed.
     """
     return torch.from_numpy(np.sort(values.numpy()))
 
@@ -34,7 +34,7 @@ def counting_sort(
     That function is private to SciPy. Its public form would merge repeated entries, and builds and
     checks two matrix objects for each call.
 
-    FIGURE_counting_sort
+    Without it: +12% for `sgcn` on PubMed.
     """
     rows = keys.int().numpy()
     if len(rows) and not 0 <= rows.min() <= rows.max() < groups:  # SciPy checks no bounds here.
@@ -55,7 +55,7 @@ def two_level_top_k(table: Tensor, k: int) -> tuple[Tensor, Tensor]:
     Deal each row's columns into groups. The k best values lie in the k groups with the best maxima,
     and maxima are vectorised where a selection is not.
 
-    FIGURE_two_level_top_k
+    Without it: +54% for `sgcn` with Recall@20 on PubMed.
     """
     rows, length = table.shape
     group_size = int(math.sqrt(length / k))
@@ -79,7 +79,7 @@ def bag_product(ptr: Tensor, col: Tensor, values: Tensor, dense: Tensor) -> Tens
 
     A row of the product is a weighted sum of rows of `dense`, which is what `embedding_bag` computes.
 
-    FIGURE_bag_product
+    Without it: +156% for `sgcn` on PubMed.
     """
     return torch.nn.functional.embedding_bag(
         col, dense, ptr, mode="sum", per_sample_weights=values, include_last_offset=True
@@ -92,7 +92,7 @@ def transpose_blocks(rows: int, columns: int, entries: int) -> int:
     A tall matrix's plain transpose would sweep all of G once for each column. The number of blocks
     also fixes the order of the sums, so changing it changes seeded results.
 
-    FIGURE_transpose_blocks
+    Without it: no longer, for `sgcn` on Physics. It stays only so that seeded results stay.
     """
     return max(1, min(rows // _CACHED_ROWS, entries // (_ENTRIES_PER_COLUMN * columns)))
 
@@ -103,7 +103,7 @@ def sampled_products(ptr: Tensor, col: Tensor, first: Tensor, second: Tensor) ->
     It makes no [P, D] copies of the rows. It is for the CPU alone: cuSPARSE does not promise a right
     result when a pair is repeated.
 
-    FIGURE_sampled_products
+    Without it: +288% for `sgcn` on PubMed.
     """
     shape = (len(first), len(second))
     products = torch.sparse_csr_tensor(
@@ -131,7 +131,7 @@ class KeySet:
     Its memory is linear in the set. A small universe gets a bit for each key. A large one is hashed
     into a table of flags, and a binary search confirms the few queries that pass.
 
-    FIGURE_KeySet
+    Without it: +42% for `cn` on Computers.
     """
 
     _SLOTS_PER_KEY = 16

@@ -14,12 +14,6 @@ from lp_bench.graph.kernels.sparse import Csr, Pattern, at_least_single
 _GATHERED_CELLS = 2**24  # The most values of the nodes' vectors that are copied at once.
 
 
-def pair_keys(pairs: Tensor, num_nodes: int) -> Tensor:
-    """[2, ...] pairs -> one int64 per pair, the same for (u, v) and (v, u)."""
-    u, v = pairs.long()
-    return torch.minimum(u, v).mul_(num_nodes).add_(torch.maximum(u, v))
-
-
 class Pairs:
     """[2, P] node pairs that a model scores together. `u` and `v` are the two rows of `index`."""
 

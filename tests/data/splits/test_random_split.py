@@ -7,7 +7,6 @@ from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import (
     RandomSplit,
 )
-from lp_bench.data.splits.batches import EdgeBatches
 
 seeds, sides = st.integers(0, 999), st.sampled_from([None, 40])
 
@@ -44,11 +43,10 @@ def test_training_negatives_do_not_avoid_held_out_edges():
     assert pair_set(test.positives) <= pair_set(valid.graph.non_edges.sample(20_000))
 
 
-def test_batches_cover_each_edge_once():
-    graph = communities()
-    batches = [batch.positives for batch in EdgeBatches(graph, 50)]
-    assert max(batch.shape[1] for batch in batches) <= 50
-    assert sorted(torch.cat(batches, dim=1).T.tolist()) == graph.edges.T.tolist()
+def test_without_a_trainer_the_loader_gives_all_training_edges():
+    split = RandomSplit(Dataset(communities()))
+    [batch] = split.train_dataloader()
+    assert torch.equal(batch.positives, split.stages.train.edges)
 
 
 def test_folds_partition_the_edges_outside_the_test_set():
