@@ -1,4 +1,4 @@
 _target_: lp_bench.models.heuristics.Katz
 beta: 0.005
-# The longest walk. Unset: 16, or 3 on a large graph or where the series diverges.
+# The longest walk. Unset: 16, fewer on a large graph, and 3 where the series diverges.
 length: null

@@ -1,6 +1,6 @@
 """The classical similarities as models. They learn nothing, and ignore features and weights."""
 
-from typing import Any
+from abc import abstractmethod
 
 from torch import Tensor
 
@@ -8,101 +8,120 @@ from lp_bench.checks import choice, count, number
 from lp_bench.errors import require
 from lp_bench.graph import Graph, Pairs, Shape
 from lp_bench.graph.similarity import heuristics
+from lp_bench.graph.similarity.heuristics import Similarity
+from lp_bench.graph.similarity.heuristics.walk_sums import WEIGHTINGS
 from lp_bench.models.base import MAX_LAYERS, LinkPredictor
+
+_LEAST_RESTART = 0.001  # PageRank takes about 14 / restart steps.
 
 
 class Heuristic(LinkPredictor):
-    """A subclass supplies `encode(graph) -> Similarity`."""
+    """A model whose encoding is a `Similarity`.
+
+    Of the common settings it takes only `monitor`, the validation metric, as it does not train.
+    """
 
     chunk_size = 2**22
     reads_features = False
 
-    def decode(self, encoding: heuristics.Similarity, pairs: Pairs) -> Tensor:
+    def __init__(self, shape: Shape, *, monitor: str = "auc") -> None:
+        super().__init__(shape, monitor=monitor)
+
+    @abstractmethod
+    def encode(self, graph: Graph) -> Similarity:
+        """The similarity on this message graph."""
+
+    def decode(self, encoding: Similarity, pairs: Pairs) -> Tensor:
         return encoding.pairs(pairs)
 
-    def against_all(self, encoding: heuristics.Similarity, nodes: Tensor) -> Tensor:
+    def against_all(self, encoding: Similarity, nodes: Tensor) -> Tensor:
         return encoding.columns(nodes).T
 
-    def needs_one_side(self) -> None:
-        require(
-            not self.shape.bipartite,
-            f"{type(self).__name__} is 0 for all pairs across the two sides of a bipartite graph: "
-            "use model=ra or model=ppr.",
-        )
+    def approximations(self, graph: Graph) -> list[str]:
+        return self.encode(graph).approximations()
+
+
+def _refuse_bipartite(shape: Shape, name: str) -> None:
+    require(
+        not shape.bipartite,
+        f"{name} is 0 for all pairs across the two sides of a bipartite graph: "
+        "use model=ra or model=ppr.",
+    )
 
 
 class CommonNeighbours(Heuristic):
-    """Σ over common neighbours w of 1 (`cn`), 1 / log d_w (`aa`) or 1 / d_w (`ra`)."""
+    """The sum over the common neighbours w of a weight that `weighting` names.
 
-    def __init__(self, shape: Shape, weighting: str = "cn", **settings: Any) -> None:
-        super().__init__(shape, **settings)
-        self.weighting = choice("model.weighting", weighting, ("cn", "aa", "ra"))
+    It is 1 for `cn`, 1 / log d_w for `aa` (Adamic and Adar, 2003), and 1 / d_w for `ra` (Zhou, Lü
+    and Zhang, 2009). On a bipartite graph the sum is over walks of three steps.
+    """
 
-    def encode(self, graph: Graph) -> heuristics.Similarity:
+    def __init__(self, shape: Shape, weighting: str, *, monitor: str = "auc") -> None:
+        super().__init__(shape, monitor=monitor)
+        self.weighting = choice("model.weighting", weighting, WEIGHTINGS)
+
+    def encode(self, graph: Graph) -> Similarity:
         return heuristics.WalkSums.neighbours(graph, self.weighting)
 
 
 class Jaccard(Heuristic):
-    """Common neighbours over joint neighbours."""
+    """|N(u) ∩ N(v)| / |N(u) ∪ N(v)|, for the sets of neighbours N."""
 
-    def __init__(self, shape: Shape, **settings: Any) -> None:
-        super().__init__(shape, **settings)
-        self.needs_one_side()
+    def __init__(self, shape: Shape, *, monitor: str = "auc") -> None:
+        super().__init__(shape, monitor=monitor)
+        _refuse_bipartite(shape, "Jaccard")
 
-    def encode(self, graph: Graph) -> heuristics.Similarity:
+    def encode(self, graph: Graph) -> Similarity:
         return heuristics.Jaccard(graph)
 
 
 class Katz(Heuristic):
-    """Σ βˡ (Aˡ)_uv."""
+    """Σₗ βˡ (Aˡ)_uv, over walks of up to `length` steps (Katz, 1953)."""
 
     def __init__(
-        self, shape: Shape, beta: float = 0.005, length: int | None = None, **settings: Any
+        self, shape: Shape, beta: float, length: int | None, *, monitor: str = "auc"
     ) -> None:
-        super().__init__(shape, **settings)
+        super().__init__(shape, monitor=monitor)
         self.beta = number("model.beta", beta, below=1)
         self.length = None if length is None else count("model.length", length, 2, MAX_LAYERS)
 
-    def encode(self, graph: Graph) -> heuristics.Similarity:
-        return heuristics.katz(graph, self.beta, self.length)
+    def encode(self, graph: Graph) -> Similarity:
+        return heuristics.Katz(graph, self.beta, self.length)
 
 
 class PageRank(Heuristic):
-    """Personalised PageRank, averaged over both directions."""
+    """Personalised PageRank in both directions, (π_u(v) + π_v(u)) / 2 (Page and others, 1999)."""
 
     def __init__(
-        self, shape: Shape, restart: float = 0.15, tolerance: float = 1e-4, **settings: Any
+        self, shape: Shape, restart: float, tolerance: float, *, monitor: str = "auc"
     ) -> None:
-        super().__init__(shape, **settings)
+        super().__init__(shape, monitor=monitor)
         self.restart = number("model.restart", restart, below=1)
         self.tolerance = number("model.tolerance", tolerance, below=1)
         require(
-            restart >= 0.001, f"model.restart={restart} would take too long: use 0.001 or more."
+            restart >= _LEAST_RESTART,
+            f"model.restart={restart} would take too long: use {_LEAST_RESTART} or more.",
         )
 
-    def encode(self, graph: Graph) -> heuristics.Similarity:
+    def encode(self, graph: Graph) -> Similarity:
         return heuristics.PageRank(graph, self.restart, self.tolerance)
 
 
 class SimRank(Heuristic):
-    """Jeh and Widom's similarity: two nodes are similar if their neighbours are."""
+    """s(u, v) is `decay` times the mean of s over pairs of their neighbours (Jeh and Widom, 2002)."""
 
-    def __init__(
-        self, shape: Shape, decay: float = 0.8, samples: int = 256, **settings: Any
-    ) -> None:
-        super().__init__(shape, **settings)
-        self.decay, self.samples = (
-            number("model.decay", decay, below=1),
-            count("model.samples", samples),
-        )
-        self.needs_one_side()
+    def __init__(self, shape: Shape, decay: float, samples: int, *, monitor: str = "auc") -> None:
+        super().__init__(shape, monitor=monitor)
+        self.decay = number("model.decay", decay, below=1)
+        self.samples = count("model.samples", samples)
+        _refuse_bipartite(shape, "SimRank")
 
-    def encode(self, graph: Graph) -> heuristics.Similarity:
+    def encode(self, graph: Graph) -> Similarity:
         return heuristics.SimRank(graph, self.decay, self.samples)
 
 
 class ShortestPath(Heuristic):
-    """1 / distance."""
+    """1 / distance, and 0 without a path."""
 
-    def encode(self, graph: Graph) -> heuristics.Similarity:
+    def encode(self, graph: Graph) -> Similarity:
         return heuristics.Closeness(graph)

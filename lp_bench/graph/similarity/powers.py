@@ -5,8 +5,6 @@ bandwidth. Large graphs keep rows sparse, which costs only what the rows hold.
 """
 
 from collections.abc import Callable, Iterator
-from functools import reduce
-from operator import add
 
 import numpy as np
 import scipy.sparse
@@ -19,37 +17,42 @@ from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr, Pattern
 from lp_bench.graph.propagation import propagate
 
-DENSE_WORK = 3e10  # Multiply-adds per sweep over the graph up to which dense blocks are used.
-BLOCK_CELLS = 2**21
+#: A graph is small if one step from every node costs at most this many multiply-adds.
+DENSE_WORK = 3e10
+#: The entries of the sparse rows that are held at one time.
 SPARSE_CELLS = 2**23
+
+_ROW_WORK = 8  # A row of a dense product costs as much as this many entries, even when it is empty.
+_BLOCK_CELLS = 2**21  # A dense block of this size stays in cache.
+_REGISTER_WIDTH = 16  # Floats in a vector register.
+_WIDEST_BLOCK = 256
+
+#: A function from [B] nodes to their sparse [B, D] rows.
+SparseRows = Callable[[np.ndarray], scipy.sparse.csr_array]
+
+
+def step_work(graph: Graph) -> int:
+    """The multiply-adds that one step costs for one column of a dense block."""
+    return 2 * graph.num_edges + _ROW_WORK * graph.num_nodes
 
 
 def sweep_work(graph: Graph) -> int:
     """The multiply-adds that one step from every node costs in dense blocks."""
-    return graph.num_nodes * (2 * graph.num_edges + 8 * graph.num_nodes)
+    return graph.num_nodes * step_work(graph)
 
 
 def is_small(graph: Graph) -> bool:
+    """Whether many steps from every node are affordable."""
     return sweep_work(graph) <= DENSE_WORK
 
 
-def pruned(mass: scipy.sparse.csr_array, floors: np.ndarray) -> scipy.sparse.csr_array:
-    """A copy without the entries that are below their column's floor."""
-    mass = mass.copy()
-    mass.data[mass.data < floors[mass.indices]] = 0
-    mass.eliminate_zeros()
-    return mass
-
-
-def cosines(graph: Graph, nodes: Tensor) -> Tensor:
-    """[B] nodes -> the [N, B] cosines between all features and theirs."""
-    x = graph.inputs("l2")
-    return x @ x[nodes].to_dense().T
+# Dense blocks of columns.
 
 
 def block_width(num_nodes: int) -> int:
-    """Columns per dense block: few enough to stay in cache, enough to fill a vector register."""
-    return min(max(BLOCK_CELLS // num_nodes // 16, 1) * 16, 256)
+    """Columns per dense block: few enough to stay in cache, and a whole number of registers."""
+    registers = max(_BLOCK_CELLS // num_nodes // _REGISTER_WIDTH, 1)
+    return min(registers * _REGISTER_WIDTH, _WIDEST_BLOCK)
 
 
 def one_hot(nodes: Tensor, num_nodes: int) -> Tensor:
@@ -58,76 +61,119 @@ def one_hot(nodes: Tensor, num_nodes: int) -> Tensor:
     return block.scatter_(0, nodes.long().unsqueeze(0), 1.0)
 
 
-def by_source(pairs: Pairs) -> Iterator[tuple[Tensor, Tensor, tuple[Tensor, Tensor]]]:
-    """Blocks of first nodes, each with its pairs and their places in an [N, B] block of columns."""
-    sources, place = pairs.u.unique(return_inverse=True)
-    width = block_width(pairs.num_nodes)
+def cosines(graph: Graph, nodes: Tensor) -> Tensor:
+    """[B] nodes -> the [N, B] cosines between all features and theirs."""
+    x = graph.inputs("l2")
+    return x @ x[nodes].to_dense().T
+
+
+def by_source(
+    pairs: Pairs, width: int | None = None
+) -> Iterator[tuple[Tensor, Tensor, tuple[Tensor, Tensor]]]:
+    """Group pairs by their first nodes, which come in blocks of `width`.
+
+    Yields a block's [B] nodes, the [Q] places of its pairs in `pairs`, and the [Q] rows and [Q]
+    columns that these pairs have in an [N, B] table.
+    """
+    width = width or block_width(pairs.num_nodes)
+    sources, source_number = pairs.u.unique(return_inverse=True)
     blocks = sources.split(width)
-    pattern, order = Pattern.of(place // width, place, (len(blocks), len(sources)))
-    for block, chosen in zip(blocks, order.split(pattern.sizes.tolist()), strict=True):
-        yield block, chosen, (pairs.v[chosen], place[chosen] % width)
+    grouping, order = Pattern.of(source_number // width, source_number, (len(blocks), len(sources)))
+    for block, places in zip(blocks, order.split(grouping.sizes.tolist()), strict=True):
+        yield block, places, (pairs.v[places], source_number[places] % width)
 
 
 def from_columns(columns: Callable[[Tensor], Tensor], pairs: Pairs) -> Tensor:
-    """Score pairs with a function from [B] nodes to their [N, B] scores against all nodes."""
+    """[P] scores, from a function that takes [B] nodes to their [N, B] scores against all nodes."""
     scores = torch.empty(len(pairs), device=pairs.u.device)
-    for block, chosen, cells in by_source(pairs):
-        scores[chosen] = columns(block)[cells]
+    for block, places, cells in by_source(pairs):
+        scores[places] = columns(block)[cells]
     return scores
 
 
 def column_blocks(x: Features) -> Iterator[Tensor]:
-    """A matrix as dense blocks of columns."""
-    width = block_width(x.shape[0])
+    """A dense or sparse [N, F] matrix as dense [N, B] blocks."""
+    num_rows, num_columns = x.shape
+    width = block_width(num_rows)
     if isinstance(x, Tensor):
         yield from x.split(width, dim=1)
         return
-    columns = Csr.of(x.pattern.col, x.pattern.row, x.values, x.shape[::-1])
-    for chosen in torch.arange(x.shape[1], device=x.values.device).split(width):
-        part, block = columns[chosen], x.values.new_zeros(x.shape[0], len(chosen))
+    transposed = Csr.of(x.pattern.col, x.pattern.row, x.values, (num_columns, num_rows))
+    for columns in torch.arange(num_columns, device=x.values.device).split(width):
+        part = transposed[columns]
+        block = x.values.new_zeros(num_rows, len(columns))
         yield block.index_put_((part.pattern.col, part.pattern.row), part.values)
 
 
+# Sparse rows.
+
+
+def one_hot_rows(nodes: np.ndarray, num_nodes: int) -> scipy.sparse.csr_array:
+    """[B] nodes -> [B, N] sparse indicator rows."""
+    # With int64 indices here, each product would widen a copy of the whole other matrix.
+    starts = np.arange(len(nodes) + 1, dtype=np.int32)
+    ones = np.ones(len(nodes), np.float32)
+    return scipy.sparse.csr_array((ones, nodes.astype(np.int32), starts), (len(nodes), num_nodes))
+
+
+def pruned(mass: scipy.sparse.csr_array, floors: np.ndarray) -> scipy.sparse.csr_array:
+    """A copy of [B, N] rows without the entries that are below their column's floor."""
+    mass = mass.copy()
+    mass.data[mass.data < floors[mass.indices]] = 0
+    mass.eliminate_zeros()
+    return mass
+
+
 def reach(graph: Graph, steps: int, sizes: Tensor | None = None) -> Tensor:
-    """[N] upper bounds on the entries in each row of Ãˡ M, where M's rows have `sizes`."""
+    """[N] upper bounds on the nodes within `steps` of each node.
+
+    With the [N] row `sizes` of a sparse matrix M, they bound the rows of (A + I)ˡ M instead.
+    """
     bound = torch.ones(graph.num_nodes, device=graph.device) if sizes is None else sizes.float()
-    bound = bound.unsqueeze(1)
+    ceiling = max(graph.num_nodes, float(bound.max()))
+    column = bound.unsqueeze(1)
     for _ in range(steps):
-        bound = (bound + graph.adjacency @ bound).clamp_(
-            max=max(graph.num_nodes, bound.max().item())
-        )
-    return bound.squeeze(1)
+        column = (column + graph.adjacency @ column).clamp_(max=ceiling)
+    return column.squeeze(1)
 
 
-def sparse_dots(
-    left: Callable[[np.ndarray], scipy.sparse.csr_array],
-    right: Callable[[np.ndarray], scipy.sparse.csr_array],
-    costs: Tensor,
-    pairs: Tensor,
-) -> Tensor:
-    """<left(u), right(v)> for functions from nodes to sparse rows, which hold `costs` per pair."""
-    scores = []
+def sparse_dots(left: SparseRows, right: SparseRows, costs: Tensor, pairs: Tensor) -> Tensor:
+    """[2, P] pairs -> [P] inner products <left(u), right(v)>. The rows hold [P] `costs` entries."""
+    scores = torch.empty(pairs.shape[1], device=pairs.device)
     for span in spans(costs, SPARSE_CELLS):
-        (u, u_place), (v, v_place) = (
-            np.unique(end, return_inverse=True) for end in pairs[:, span].cpu().numpy()
-        )
-        scores.append(left(u)[u_place].multiply(right(v)[v_place]).sum(axis=1))
-    return torch.from_numpy(np.concatenate(scores)).float().to(pairs.device)
+        u, v = pairs[:, span].cpu().numpy()
+        products = _rows_of(left, u).multiply(_rows_of(right, v))
+        scores[span] = torch.from_numpy(products.sum(axis=1))
+    return scores
+
+
+def _rows_of(rows: SparseRows, nodes: np.ndarray) -> scipy.sparse.csr_array:
+    """`rows(nodes)`, with each distinct node computed once."""
+    distinct, places = np.unique(nodes, return_inverse=True)
+    return rows(distinct)[places]
 
 
 def propagated_dots(graph: Graph, matrix: Csr, x: Csr, steps: int, pairs: Pairs) -> Tensor:
-    """<z_u, z_v> for Z = Sˡ X, exactly, without ever holding Z."""
-    if x.shape[1] * (matrix.nnz + 8 * graph.num_nodes) <= DENSE_WORK:
-        return reduce(add, (pairs.dot(propagate(matrix, b, steps)) for b in column_blocks(x)))
-    step, features = matrix.to_scipy(), x.to_scipy()
+    """[P] inner products <z_u, z_v> for Z = Sˡ X, exactly, without ever holding Z."""
+    dense_work = x.shape[1] * (matrix.nnz + _ROW_WORK * graph.num_nodes)
+    if dense_work <= DENSE_WORK:
+        scores = torch.zeros(len(pairs), device=pairs.u.device)
+        for block in column_blocks(x):
+            scores = scores + pairs.dot(propagate(matrix, block, steps))
+        return scores
+
+    step = matrix.to_scipy()
+    features = x.to_scipy()
 
     def rows(nodes: np.ndarray) -> scipy.sparse.csr_array:
-        if not steps:
+        if steps == 0:
             return features[nodes]
         walked = step[nodes]
         for _ in range(steps - 1):
             walked = walked @ step
-        return walked if graph.features is None else walked @ features
+        if graph.features is None:  # X is the identity.
+            return walked
+        return walked @ features
 
-    costs = reach(graph, steps, x.pattern.sizes)[pairs.index].sum(0)
-    return sparse_dots(rows, rows, costs, pairs.index)
+    row_sizes = reach(graph, steps, x.pattern.sizes)
+    return sparse_dots(rows, rows, row_sizes[pairs.u] + row_sizes[pairs.v], pairs.index)

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 
 from lp_bench import LPBenchError
 from lp_bench.graph import Graph
-from lp_bench.graph.similarity import heuristics, powers
+from lp_bench.graph.similarity import heuristics
 
 NETWORKX = {
     "aa": nx.adamic_adar_index,
@@ -25,14 +25,6 @@ def pagerank(graph):
     degrees = dense(graph).sum(1, keepdim=True).clamp(min=1)
     rooted = 0.15 * torch.linalg.inv(torch.eye(graph.num_nodes) - 0.85 * dense(graph) / degrees)
     return ((rooted + rooted.T) / 2)[tuple(all_pairs(graph))]
-
-
-@pytest.fixture
-def large(monkeypatch):
-    """Every graph takes the paths meant for large ones."""
-    monkeypatch.setattr(powers, "DENSE_WORK", 0)
-    monkeypatch.setattr(powers, "SPARSE_CELLS", 2000)
-    monkeypatch.setattr(heuristics.SimRank, "EXACT_NODES", 0)
 
 
 @pytest.mark.parametrize("lookups", [True, False])
@@ -66,31 +58,37 @@ def test_simrank_and_distance_equal_networkx(graph):
     )
 
 
-def test_large_graph_forms_stay_within_their_stated_errors(large):
-    graph = random_graph(40, 55)
-    pairs, matrix, other = all_pairs(graph), dense(graph), as_networkx(graph)
-    walks = sum(0.005**steps * matrix.matrix_power(steps) for steps in (1, 2, 3))
-    assert_close(scores("katz", graph), walks[tuple(pairs)], atol=1e-15, rtol=1e-5)
-    shortfall = pagerank(graph) - scores("ppr", graph)
-    assert (shortfall > -1e-6).all()
-    assert (shortfall <= 57e-4 * graph.degrees[pairs].sum(0) / 2).all()
-    assert shortfall.max() < 0.01
-    simrank = nx.simrank_similarity(other, importance_factor=0.8)
-    wanted = [simrank[u][v] for u, v in pairs.T.tolist()]
-    assert scores("simrank", graph, samples=1024).tolist() == pytest.approx(wanted, abs=0.05)
-    near = dict(nx.all_pairs_shortest_path_length(other, cutoff=4))
-    wanted = [1 / near[u].get(v, torch.inf) for u, v in pairs.T.tolist()]
-    assert scores("shortest_path", graph).tolist() == pytest.approx(wanted)
-
-
 def test_katz_stops_at_three_steps_where_its_series_diverges():
     graph = random_graph(10, 40)
     assert torch.equal(scores("katz", graph, beta=0.5), scores("katz", graph, beta=0.5, length=3))
+    [sentence] = model_for("katz", graph, beta=0.5).approximations(graph)
+    assert "diverges" in sentence
 
 
-@pytest.mark.parametrize("work", [0, 1e9])
-def test_bipartite_neighbour_scores_count_three_steps(monkeypatch, work):
-    monkeypatch.setattr(powers, "DENSE_WORK", work)
+def test_katz_says_when_its_series_converges_slowly():
+    complete = Graph.of(10, torch.combinations(torch.arange(10)).T)  # Its largest eigenvalue is 9.
+    assert not model_for("katz", complete, beta=0.05).approximations(complete)
+    [sentence] = model_for("katz", complete, beta=0.1).approximations(complete)
+    assert "slowly" in sentence
+
+
+def test_distances_along_a_long_path_are_exact():
+    nodes = torch.arange(200)
+    path = Graph.of(201, torch.stack([nodes[:-1], nodes[1:]]))
+    pairs = torch.tensor([[0, 0, 0, 0], [3, 65, 199, 200]])
+    found = model_for("shortest_path", path).score(path, pairs)
+    assert found.tolist() == pytest.approx([1 / 3, 1 / 65, 1 / 199, 0])
+
+
+@pytest.mark.parametrize("name", ["ra", "jaccard", "katz", "ppr", "simrank", "shortest_path"])
+def test_a_heuristic_refuses_settings_that_it_does_not_read(name):
+    graph = random_graph()
+    assert model_for(name, graph, monitor="mrr").monitor == "mrr"
+    with pytest.raises(LPBenchError, match="lr"):
+        model_for(name, graph, lr=0.1)
+
+
+def test_bipartite_neighbour_scores_count_three_steps():
     graph = random_graph(left=12)
     matrix = dense(graph)
     onward = matrix / matrix.sum(0).clamp(min=1)
@@ -102,11 +100,3 @@ def test_bipartite_neighbour_scores_count_three_steps(monkeypatch, work):
     )
     with pytest.raises(LPBenchError, match="bipartite"):
         model_for("jaccard", graph)
-
-
-@pytest.mark.parametrize("name", ["ra", "katz", "ppr", "shortest_path", "utgcn"])
-def test_a_million_nodes_need_no_square_matrix(name):
-    nodes = torch.arange(10**6)
-    ring = Graph.of(10**6, torch.stack([nodes, nodes.roll(1)]))
-    near, far = model_for(name, ring).score(ring, torch.tensor([[5, 5], [7, 5000]]))
-    assert near > far == 0

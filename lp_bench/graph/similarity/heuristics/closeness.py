@@ -1,0 +1,87 @@
+"""The inverse of the distance between two nodes."""
+
+from functools import cached_property, partial
+
+import numpy as np
+import scipy.sparse
+import torch
+from scipy.sparse.csgraph import dijkstra
+from torch import Tensor
+
+from lp_bench.graph.graph import Graph
+from lp_bench.graph.kernels.pairs import Pairs
+from lp_bench.graph.similarity.heuristics.base import (
+    Similarity,
+    affordable_length,
+    rows_are_cheaper,
+    split_walks,
+)
+from lp_bench.graph.similarity.powers import is_small, one_hot, one_hot_rows, sparse_dots
+
+_SHORTEST_HORIZON = 4
+_MOST_DENSE_STEPS = 64  # Each costs a pass over the graph, so beyond these a queue is faster.
+
+
+class Closeness(Similarity):
+    """1 / distance, and 0 without a path. On a large graph, it is also 0 beyond `horizon` steps."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self.horizon = None if is_small(graph) else max(affordable_length(graph), _SHORTEST_HORIZON)
+
+    def approximations(self) -> list[str]:
+        if self.horizon is None:
+            return []
+        return [f"Nodes more than {self.horizon} steps apart score 0, because the graph is large."]
+
+    def columns(self, nodes: Tensor) -> Tensor:
+        # A breadth-first search from all the nodes at once.
+        frontier = one_hot(nodes, self.graph.num_nodes)
+        unseen = 1 - frontier
+        scores = torch.zeros_like(frontier)
+        for distance in range(1, (self.horizon or _MOST_DENSE_STEPS) + 1):
+            frontier = (self.adjacency @ frontier).clamp_(max=unseen)
+            if frontier.max() == 0:
+                return scores
+            scores.add_(frontier, alpha=1 / distance)
+            unseen -= frontier
+        if self.horizon is None:
+            return self._columns_by_queue(nodes)
+        return scores
+
+    def _columns_by_queue(self, nodes: Tensor) -> Tensor:
+        found = dijkstra(self._scipy_adjacency, indices=nodes.cpu().numpy(), unweighted=True)
+        distances = torch.from_numpy(found).T
+        return torch.where(distances > 0, 1 / distances, 0).float().to(nodes.device)
+
+    def pairs(self, pairs: Pairs) -> Tensor:
+        if self.horizon is None:
+            return super().pairs(pairs)
+        # The distance is the first length at which walks from the two ends meet.
+        scores = torch.zeros(len(pairs), device=pairs.u.device)
+        waiting = (pairs.u != pairs.v).nonzero().squeeze(1)
+        for distance in range(1, self.horizon + 1):
+            shorter = distance // 2
+            longer = distance - shorter
+            rest = pairs.index[:, waiting]
+            ends, costs = split_walks(self.graph, rest, longer, shorter)
+            if not rows_are_cheaper(self.graph, rest, costs, self.horizon):
+                scores[waiting] = super().pairs(Pairs(rest, pairs.num_nodes))
+                break
+            forward = partial(self._walk_counts, longer)
+            backward = partial(self._walk_counts, shorter)
+            met = sparse_dots(forward, backward, costs, ends) > 0
+            scores[waiting[met]] = 1 / distance
+            waiting = waiting[~met]
+        return scores
+
+    @cached_property
+    def _scipy_adjacency(self) -> scipy.sparse.csr_array:
+        return self.adjacency.to_scipy()
+
+    def _walk_counts(self, steps: int, nodes: np.ndarray) -> scipy.sparse.csr_array:
+        """The nodes' rows of Aˡ, for l `steps`."""
+        rows = one_hot_rows(nodes, self.graph.num_nodes)
+        for _ in range(steps):
+            rows = rows @ self._scipy_adjacency
+        return rows

@@ -1,0 +1,167 @@
+"""Similarities that count weighted walks. Common neighbours are the walks of two steps."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from lp_bench.graph.graph import Graph
+from lp_bench.graph.kernels.pairs import Pairs
+from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.similarity.heuristics.base import (
+    SPARSE_ENTRY_WORK,
+    Similarity,
+    rows_are_cheaper,
+    split_walks,
+)
+from lp_bench.graph.similarity.overlap import common_neighbour_sums, may_overlap
+from lp_bench.graph.similarity.powers import (
+    from_columns,
+    is_small,
+    one_hot_rows,
+    sparse_dots,
+)
+
+WEIGHTINGS = ("cn", "aa", "ra")
+
+_TWO_STEPS = [0, 1]
+_THREE_STEPS = [0, 0, 1]
+# Rough costs, in multiply-adds of a dense block, by which the cheaper of two exact ways is chosen.
+_COLUMN_CELL_WORK = 30  # To clear, fill and read one cell of a column.
+_SORTING_WORK = 1200  # To sort one pair into its block of columns.
+
+
+class WalkSums(Similarity):
+    """Σₗ cₗ A (W A)ˡ⁻¹: walks of length l, each worth cₗ times the weights of its inner nodes.
+
+    `coefficients` are c₁, c₂ and so on. A node of degree d weighs 1 under the `weighting` "cn",
+    1 / log d under "aa", and 1 / d under "ra".
+    """
+
+    def __init__(self, graph: Graph, coefficients: Sequence[float], weighting: str = "cn") -> None:
+        super().__init__(graph)
+        self.coefficients = list(coefficients)
+        self.weights = _node_weights(self.degrees, weighting)
+
+    @staticmethod
+    def neighbours(graph: Graph, weighting: str) -> "WalkSums":
+        """Common neighbours. The two sides of a bipartite graph have none, so it takes a third step."""
+        return WalkSums(graph, _THREE_STEPS if graph.space.bipartite else _TWO_STEPS, weighting)
+
+    @cached_property
+    def _weighted_step(self) -> Csr:
+        """A W."""
+        return self.adjacency.with_values(self.weights.index_select(0, self.adjacency.pattern.col))
+
+    def columns(self, nodes: Tensor) -> Tensor:
+        # Horner's rule, from the longest walks down. The first step is written in, not multiplied.
+        neighbours = self.adjacency[nodes].pattern
+        first_step = (neighbours.col.long(), neighbours.row.long())
+        total = torch.zeros(self.graph.num_nodes, len(nodes), device=nodes.device)
+        total[first_step] = self.coefficients[-1]
+        for coefficient in reversed(self.coefficients[:-1]):
+            total = self._weighted_step @ total
+            if coefficient:
+                total[first_step] += coefficient
+        return total
+
+    def pairs(self, pairs: Pairs) -> Tensor:
+        if self.coefficients == _TWO_STEPS:
+            return self._two_steps(pairs)
+        if is_small(self.graph) or not self._rows_are_cheaper(pairs):
+            return from_columns(self.columns, pairs)
+        return self._meeting_halfway(pairs.index, len(self.coefficients))
+
+    def _two_steps(self, pairs: Pairs) -> Tensor:
+        places = may_overlap(self.graph, pairs.index)
+        rest = Pairs(torch.stack([pairs.u.take(places), pairs.v.take(places)]), pairs.num_nodes)
+        # Both ways add the same numbers in the same order, so the choice changes no score.
+        if self._lookups_are_cheaper(rest):
+            sums = common_neighbour_sums(self.graph, rest.index, self.weights)
+        else:
+            sums = from_columns(self.columns, rest)
+        return sums.new_zeros(len(pairs)).scatter_(0, places, sums)
+
+    def _lookups_are_cheaper(self, pairs: Pairs) -> bool:
+        degrees = self.graph.degrees
+        lookups = torch.minimum(degrees.index_select(0, pairs.u), degrees.index_select(0, pairs.v))
+        columns = min(len(pairs), self.graph.num_nodes)
+        work_per_column = self.adjacency.nnz + _COLUMN_CELL_WORK * self.graph.num_nodes
+        dense_work = columns * work_per_column + _SORTING_WORK * len(pairs)
+        return int(lookups.sum()) * SPARSE_ENTRY_WORK <= dense_work
+
+    def _rows_are_cheaper(self, pairs: Pairs) -> bool:
+        length = len(self.coefficients)
+        _, entries = split_walks(self.graph, pairs.index, length - length // 2, length // 2)
+        return rows_are_cheaper(self.graph, pairs.index, entries, steps=length - 1)
+
+    def _meeting_halfway(self, pairs: Tensor, length: int) -> Tensor:
+        """[2, P] pairs -> [P] sums over the walks of up to `length` steps, from sparse rows.
+
+        The last half of the steps is walked back from the other end. That covers the walks that
+        are at least so long, and the shorter ones are added in the same way.
+        """
+        backward_steps = max(length // 2, 1)
+        covered = self.coefficients[backward_steps - 1 : length]
+        turned, costs = split_walks(self.graph, pairs, length - backward_steps, backward_steps)
+        forward = partial(self._forward_rows, covered)
+        backward = partial(self._backward_rows, backward_steps)
+        sums = sparse_dots(forward, backward, costs, turned)
+        if backward_steps > 1:
+            sums += self._meeting_halfway(pairs, backward_steps - 1)
+        return sums
+
+    @cached_property
+    def _scipy_weighted_step(self) -> scipy.sparse.csr_array:
+        return self._weighted_step.to_scipy()
+
+    @cached_property
+    def _scipy_adjacency(self) -> scipy.sparse.csr_array:
+        return self.adjacency.to_scipy()
+
+    def _forward_rows(self, coefficients: list[float], nodes: np.ndarray) -> scipy.sparse.csr_array:
+        """The nodes' rows of Σᵢ coefficients[i] (A W)ⁱ, by Horner's rule."""
+        start = one_hot_rows(nodes, self.graph.num_nodes)
+        total = start * coefficients[-1]
+        for coefficient in reversed(coefficients[:-1]):
+            total = total @ self._scipy_weighted_step
+            if coefficient:
+                total = total + start * coefficient
+        return total
+
+    def _backward_rows(self, steps: int, nodes: np.ndarray) -> scipy.sparse.csr_array:
+        """The nodes' rows of (A W)ˡ⁻¹ A, for l `steps`."""
+        if steps == 1:
+            return self._scipy_adjacency[nodes]
+        rows = self._scipy_weighted_step[nodes]
+        for _ in range(steps - 2):
+            rows = rows @ self._scipy_weighted_step
+        return rows @ self._scipy_adjacency
+
+
+def _node_weights(degrees: Tensor, weighting: str) -> Tensor:
+    if weighting == "cn":
+        return torch.ones_like(degrees)
+    divisors = degrees.log() if weighting == "aa" else degrees
+    return torch.where(divisors > 0, 1 / divisors, 0)
+
+
+class Jaccard(Similarity):
+    """The number of common neighbours over the number of joint neighbours."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self.common = WalkSums(graph, _TWO_STEPS)
+
+    def columns(self, nodes: Tensor) -> Tensor:
+        common = self.common.columns(nodes)
+        joint = self.degrees[:, None] + self.degrees[nodes] - common
+        return common / joint.clamp_(min=1)
+
+    def pairs(self, pairs: Pairs) -> Tensor:
+        common = self.common.pairs(pairs)
+        joint = self.degrees.take(pairs.index).sum(0) - common
+        return common / joint.clamp_(min=1)
