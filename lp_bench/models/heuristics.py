@@ -125,3 +125,10 @@ class ShortestPath(Heuristic):
 
     def encode(self, graph: Graph) -> Similarity:
         return heuristics.Closeness(graph)
+
+
+class Popularity(Heuristic):
+    """(d_u + 1) (d_v + 1), so that every list holds the nodes with the most links."""
+
+    def encode(self, graph: Graph) -> Similarity:
+        return heuristics.Popularity(graph)

@@ -4,7 +4,17 @@ from lp_bench.graph.similarity.heuristics.base import Similarity
 from lp_bench.graph.similarity.heuristics.closeness import Closeness
 from lp_bench.graph.similarity.heuristics.katz import Katz
 from lp_bench.graph.similarity.heuristics.pagerank import PageRank
+from lp_bench.graph.similarity.heuristics.popularity import Popularity
 from lp_bench.graph.similarity.heuristics.simrank import SimRank
 from lp_bench.graph.similarity.heuristics.walk_sums import Jaccard, WalkSums
 
-__all__ = ["Closeness", "Jaccard", "Katz", "PageRank", "SimRank", "Similarity", "WalkSums"]
+__all__ = [
+    "Closeness",
+    "Jaccard",
+    "Katz",
+    "PageRank",
+    "Popularity",
+    "SimRank",
+    "Similarity",
+    "WalkSums",
+]
