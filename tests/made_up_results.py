@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from lp_bench.runs.output.result import RESULT_FORMAT, summarize
+from lp_bench.runs.output.result import summarize
+from lp_bench.storage.formats import RESULT
 
 PROTOCOL = {"valid": 0.1, "test": 0.2, "valid_edges_at_test": True}
 CODE = {"version": "0.2.0", "digest": "aaaaaaaaaaaaaaaa"}
+NO_REMARKS = {"approximations": [], "warnings": []}
 TEXT_FILES = ("index.html", "tables.md", "tables.tex", "notes.csv")
 
 
@@ -28,7 +30,7 @@ def made_up_runs(test, valid=0.9, first_seed=0, **parts):
 
 
 def beside_entry(runs):
-    return {"runs": runs, "summary": summarize(runs), "code": CODE, "approximations": []}
+    return {"runs": runs, "summary": summarize(runs), "code": CODE} | NO_REMARKS
 
 
 def write_result(folder, model, runs, settings=None, config=None, **parts):
@@ -36,7 +38,7 @@ def write_result(folder, model, runs, settings=None, config=None, **parts):
     if not (isinstance(runs[0], dict) and "seed" in runs[0]):
         runs = made_up_runs(runs)
     content = {
-        "format": RESULT_FORMAT,
+        "format": RESULT.version,
         "dataset": "cora",
         "graph": parts.get("dataset", "cora"),
         "split": "random",
@@ -50,10 +52,9 @@ def write_result(folder, model, runs, settings=None, config=None, **parts):
         "code": CODE,
         "teacher": None,
         "beside": {},
-        "approximations": [],
-        "warnings": [],
         "counts": None,
         "files": {},
+        **NO_REMARKS,
     }
     path = Path("runs", folder, "result.json")
     path.parent.mkdir(parents=True)

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from lp_bench.report.notes import Note, Topic
-from lp_bench.report.reading import models_beside, read_results
-from lp_bench.runs.output.result import Result, flattened, seed_folder
-
-Run = dict[str, Any]
+from lp_bench.report.reading import models_beside, read_results, short_name
+from lp_bench.runs.output.result import Result, Run, flattened, own_seconds, seed_folder
 
 # Results are pooled whatever these settings are. The graph's fingerprint and the protocol stand for
 # `dataset` and `split`, and the others do not change what a seed's model scores.
@@ -30,7 +28,6 @@ _POOLED_OVER = frozenset(
         "jobs_per_gpu",
     ]
 )
-_OWN_STEPS = ("fit", "test")
 _DEFAULT_TEACHER = "teacher"
 _SHORT_HASH = 6
 
@@ -77,16 +74,14 @@ class Candidate:
     @property
     def seconds(self) -> float | None:
         """The model's own mean time to fit and test one seed, unless that was not recorded."""
-        timings = [run["seconds"] for run in self.runs.values()]
-        if not all(timings):
+        if not all(run["seconds"] for run in self.runs.values()):
             return None
-        return statistics.fmean(_own_seconds(timing) for timing in timings)
+        return statistics.fmean(own_seconds(run) for run in self.runs.values())
 
     @property
     def setup_seconds(self) -> float:
         """The time of all seeds together for everything else: loading, splitting and a teacher."""
-        timings = [run["seconds"] for run in self.runs.values()]
-        return sum(sum(timing.values()) - _own_seconds(timing) for timing in timings)
+        return sum(sum(run["seconds"].values()) - own_seconds(run) for run in self.runs.values())
 
     @property
     def used_shortlists(self) -> bool:
@@ -107,15 +102,18 @@ class Candidate:
         sentences = [text for result in self.sources.values() for text in result[key]]
         return list(dict.fromkeys(sentences))
 
+    def test_links(self, group: str) -> int | None:
+        """The mean number of held-out links in a group of the test stage, if that was recorded."""
+        counts = [run.get("pairs", {}).get("test", {}).get(group) for run in self.runs.values()]
+        if None in counts:
+            return None
+        return round(statistics.fmean(count["positives"] for count in counts))
+
     def values(self, metric: str) -> list[float]:
         """Each seed's test value, or an empty list unless every seed has one."""
         if any(metric not in run["test"] for run in self.runs.values()):
             return []
         return [run["test"][metric] for run in self.runs.values()]
-
-
-def _own_seconds(timing: dict[str, float]) -> float:
-    return sum(timing.get(step, 0.0) for step in _OWN_STEPS)
 
 
 def describe_settings(settings: dict[str, Any]) -> str:
@@ -231,7 +229,7 @@ def _name_columns(candidates: list[Candidate]) -> None:
 def _model_name(result: Result) -> str:
     if result["teacher"] in (None, _DEFAULT_TEACHER):
         return result["model"]
-    return f"{result['model']} from {result['teacher']}"
+    return f"{result['model']} from {short_name(result['teacher'])}"
 
 
 def _name_rows(candidates: list[Candidate]) -> None:

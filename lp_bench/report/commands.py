@@ -33,7 +33,7 @@ def rerun_command(candidate: Candidate) -> str:
         settings["tuned"] = "none"
     if result["teacher"] is not None:
         settings["teacher"] = config["teacher"]
-    for key in ("metrics", "exact_lists", "folds", "label"):
+    for key in ("metrics", "exact_lists", "folds", "label", "plugin"):
         if config.get(key):
             settings[key] = config[key]
 
@@ -45,7 +45,7 @@ def rerun_command(candidate: Candidate) -> str:
 
 
 def _group_settings(candidate: Candidate) -> dict[str, Any]:
-    """All of the model's settings, and those of the dataset, split and trainer that are set."""
+    """All of the model's settings, and those of the other groups that are set."""
     config = candidate.config
     dataset = config["dataset"]
     if candidate.result["dataset"] not in ("file", "pyg"):  # A benchmark's name says the rest.
@@ -53,6 +53,7 @@ def _group_settings(candidate: Candidate) -> dict[str, Any]:
         dataset = {key: dataset[key] for key in ("sample", "sample_seed") if sampled}
 
     groups = {"dataset": dataset, "split": config["split"], "trainer": config["trainer"]}
+    groups["negatives"] = config.get("negatives")
     settings = {key: value for key, value in flattened(groups).items() if value is not None}
     settings |= flattened({"model": config["model"]})
     classes = ("dataset._target_", "split._target_", "model._target_")

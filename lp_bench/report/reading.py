@@ -22,7 +22,7 @@ def read_results(folders: list[Path]) -> tuple[list[Result], list[Note]]:
     notes = []
     for path in _find(folders, RESULT_FILE):
         try:
-            results.append(_format_2(Result.read(path.parent)))
+            results.append(Result.read(path.parent))
         except LPBenchError as error:
             notes.append(Note(Topic.LEFT_OUT, str(error)))
 
@@ -34,23 +34,6 @@ def read_results(folders: list[Path]) -> tuple[list[Result], list[Note]]:
         if path.parent not in failed:
             notes.append(Note(Topic.LEFT_OUT, f"The job in {path.parent} has not finished."))
     return results, notes
-
-
-def _format_2(result: Result) -> Result:
-    if "finished" in result:
-        return result
-    from datetime import UTC, datetime
-
-    code = {"version": "0.1.0", "digest": None}
-    beside = result.get("beside", {})
-    teacher = Path(result["config"]["teacher"]).name if "teacher" in beside else None
-    result["beside"] = {
-        teacher if name == "teacher" else name: {"code": code, "approximations": []} | part
-        for name, part in beside.items()
-    }
-    finished = datetime.fromtimestamp(result.path.stat().st_mtime, UTC).isoformat()
-    result.update(finished=finished, code=code, teacher=teacher, approximations=[], warnings=[])
-    return result
 
 
 def _find(folders: list[Path], pattern: str) -> list[Path]:
@@ -90,27 +73,33 @@ def models_beside(result: Result) -> tuple[list[Result], list[Note]]:
     return results, notes
 
 
+def short_name(model: str) -> str:
+    """A model's name. A teacher from a run folder goes by the last part of that path."""
+    return Path(model).name or model
+
+
 def _as_result(job: Result, name: str) -> Result:
     entry = job["beside"][name]
     runs = []
     for job_run, run in zip(job["runs"], entry["runs"], strict=True):
+        job_run_parts = {key: job_run[key] for key in ("split_hash", "pairs") if key in job_run}
         seconds = run.get("seconds", {})
         numbers = [*run["valid"].values(), *run["test"].values(), *seconds.values()]
         if run["seed"] != job_run["seed"] or not all(map(math.isfinite, numbers)):
             raise ValueError("not a run of this job")
-        runs.append(run | {"split_hash": job_run["split_hash"], "seconds": seconds})
+        runs.append(job_run_parts | run | {"seconds": seconds})
 
-    inherited = ("dataset", "split", "trainer", "metrics", "exact_lists")
+    inherited = ("dataset", "split", "negatives", "trainer", "metrics", "exact_lists")
     config = {key: value for key, value in job["config"].items() if key in inherited}
     # A teacher that was loaded from a run folder has no settings here, so that folder identifies it.
-    config["model"] = job.get("companions", {}).get(name, {"run": job["config"].get("teacher")})
+    config["model"] = job.get("companions", {}).get(name, {"run": name})
     own_parts = {
-        "model": name,
+        "model": short_name(name),
         "config": config,
         "runs": runs,
         "code": {"version": entry["code"]["version"], "digest": entry["code"]["digest"]},
         "approximations": list(entry["approximations"]),
-        "warnings": [],
+        "warnings": list(entry["warnings"]),
         "teacher": None,
         "beside": {},
         "measured_beside": job["model"],

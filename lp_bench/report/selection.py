@@ -33,7 +33,7 @@ class Choice:
 
 
 def _all_settings(candidate: Candidate) -> dict[str, Any]:
-    groups = ("model", "trainer", "teacher", "folds", "exact_lists")
+    groups = ("model", "negatives", "trainer", "teacher", "folds", "exact_lists")
     return flattened({key: value for key, value in candidate.config.items() if key in groups})
 
 

@@ -58,10 +58,12 @@ def test_each_model_has_its_own_time_with_set_up_apart(cli):
 @pytest.mark.parametrize("split", ["production", "cold_start", "temporal"])
 def test_old_and_new_nodes_are_shown_and_explained_by_default(cli, split):
     scores = {"auc": 0.8, "new_new/auc": 0.6, "old_new/auc": 0.7, "old_old/auc": 0.9, "ap": 0.5}
-    write_result("a", "sgcn", [scores], split=split)
+    pairs = {"test": {"new_new": {"positives": 12, "negatives": 12}}}
+    write_result("a", "sgcn", made_up_runs([scores], pairs=pairs), split=split)
     report = Written(cli)
     assert list(report.cells["metric"]) == ["auc", "old_old/auc", "old_new/auc", "new_new/auc"]
     assert "only for pairs of two new nodes" in report.page
+    assert "| sgcn | 60.00 (1) 12 links |" in report.markdown
     assert "50 is guessing" in report.page
 
 

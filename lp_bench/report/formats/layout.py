@@ -48,10 +48,10 @@ def grids(entries: Mapping[Place, Entry], most_columns: int | None = None) -> It
 
 def score_entries(table: Table) -> dict[Place, Entry]:
     """Each cell as `≈94.10 ± 0.40†` with the aside `(10) [95.30]`."""
-    return {place: _score_entry(cell) for place, cell in table.cells.items()}
+    return {place: _score_entry(cell, table.metric) for place, cell in table.cells.items()}
 
 
-def _score_entry(cell: Cell) -> Entry:
+def _score_entry(cell: Cell, metric: str) -> Entry:
     figure = f"{100 * cell.mean:.2f}"
     if cell.approximate:
         figure = _APPROXIMATE_MARK + figure
@@ -62,6 +62,10 @@ def _score_entry(cell: Cell) -> Entry:
     aside = f"({len(cell.values)})"
     if cell.published:
         aside += f" [{cell.published.percent:.2f}]"
+    group = metric.rpartition("/")[0]
+    links = cell.choice.chosen.test_links(group)
+    if group and links is not None:  # A group can be so small that its score is mostly noise.
+        aside += f" {links:,} links"
     return Entry(figure, aside, cell.standing)
 
 

@@ -12,7 +12,7 @@ from lp_bench.report.formats import layout
 from lp_bench.report.significance import Standing
 from lp_bench.report.tables import Place, Report
 
-_CELL_WIDTH = 32  # Characters for the longest entry and its padding.
+_CELL_WIDTH = 34  # Characters for the longest entry and its padding.
 _MARGINS = 4
 
 
