@@ -6,6 +6,7 @@ from lp_bench.models.fusion import Fusion
 from lp_bench.models.gnn import GNN, SimplifiedGNN
 from lp_bench.models.heuristics import Heuristic
 from lp_bench.models.ncn import NCN
+from lp_bench.models.ranker import Ranker
 from lp_bench.models.shallow import MatrixFactorization, Node2Vec
 from lp_bench.models.students import LLP, MLP, LogitKD, ReprKD, Student
 from lp_bench.models.untrained import UntrainedGNN
@@ -22,6 +23,7 @@ __all__ = [
     "LogitKD",
     "MatrixFactorization",
     "Node2Vec",
+    "Ranker",
     "ReprKD",
     "SimplifiedGNN",
     "Student",

@@ -1,31 +1,44 @@
 """How good a model's recommendation lists are on a stage."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from lp_bench.graph import Graph, Stage
 from lp_bench.metrics.lists import list_length, list_metric
 from lp_bench.models.base import LinkPredictor
 from lp_bench.models.recommend import Recommender
 
+_RECALL_SOURCES = 4000  # The retriever's recall is measured on at most this many.
+
 
 class ListQuality(NamedTuple):
-    """The list metrics by name, and whether the lists were drawn from shortlists."""
+    """The list metrics by name, and whether the lists were drawn from shortlists.
+
+    If they were, `retrieval_recall` is the share of the hidden links that the shortlists held.
+    """
 
     values: dict[str, float]
     shortlisted: bool
+    retrieval_recall: float | None = None
+
+
+def sought_links(stage: Stage, known: Graph) -> tuple[Graph, Tensor]:
+    """The headline's positives that are not in `known`, and the [B] sources that have one."""
+    headline_positives, _ = stage.groups[""]
+    hidden = stage.graph.with_edges(stage.positives[:, headline_positives])
+    hidden = hidden.keep_edges(~known.has_edges(hidden.edges))
+    return hidden, hidden.degrees[: hidden.space.sources.stop].nonzero().squeeze(1)
 
 
 def evaluate_lists(
     model: LinkPredictor, stage: Stage, known: Graph, names: Sequence[str], exact: bool = False
 ) -> ListQuality:
     """Rank all nodes for each source with a hidden link. No link of `known` is offered or sought."""
-    headline_positives, _ = stage.groups[""]
-    hidden = stage.graph.with_edges(stage.positives[:, headline_positives])
-    hidden = hidden.keep_edges(~known.has_edges(hidden.edges))
-    nodes = hidden.degrees[: hidden.space.sources.stop].nonzero().squeeze(1)
+    hidden, nodes = sought_links(stage, known)
     if not len(nodes):
         return ListQuality({}, shortlisted=False)
     recommender = Recommender(model, stage.graph)
@@ -34,6 +47,8 @@ def evaluate_lists(
     pairs = torch.stack([nodes[:, None].expand_as(offered), offered]).flatten(1)
     hits = hidden.has_edges(pairs).view_as(offered) & (scores > -torch.inf)
     values = {name: list_metric(name, hits, hidden.degrees[nodes]) for name in names}
-    return ListQuality(
-        values, not exact and recommender.needs_shortlist(len(nodes), hidden.num_nodes)
-    )
+    if exact or not recommender.uses_shortlist():
+        return ListQuality(values, shortlisted=False)
+    evenly_spaced = nodes[:: math.ceil(len(nodes) / _RECALL_SOURCES)]
+    recall = recommender.retrieval_recall(hidden, evenly_spaced, length, known=known)
+    return ListQuality(values, shortlisted=True, retrieval_recall=recall)

@@ -1,45 +1,80 @@
 """Each node's best new links, a block of nodes at a time."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+import threading
+from collections.abc import Iterator
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 from tqdm import tqdm
 
 from lp_bench.graph import Graph, PairSet
 from lp_bench.graph.kernels.indexing import top_k
-from lp_bench.graph.similarity.heuristics import WalkSums
-from lp_bench.graph.similarity.powers import cosines
+from lp_bench.graph.retrieval import SHORTLIST, Offer, Retriever, listed_pairs
+from lp_bench.graph.views.basis import FeatureBasis
 from lp_bench.metrics.ranks import check_finite
 from lp_bench.models.base import LinkPredictor
-from lp_bench.nn.decoders import inner_products
+from lp_bench.models.protocols import HasEmbeddings
 
-EXACT_PAIRS = 2**24  # The most pairs that are decoded one by one, unless `exact` is asked for.
-SHORTLIST = 100  # Nodes that each cheap ranking adds to a shortlist.
-_BLOCK_CELLS, _SHORTLISTED_PAIRS = 2**22, 2**19
+#: A model that decodes pair by pair scores all pairs of a graph that has at most this many.
+EXACT_PAIRS = 2**24
+#: Up to this many allowed targets, scoring them all costs no more than a shortlist would.
+FEW_TARGETS = 2 * SHORTLIST
+_TABLE_CELLS = 2**22
+_LEAST_TABLE_ROWS = 64
+_VECTOR_WIDTH = 16  # Tables whose rows are a multiple of this fill the CPU's vector registers.
+_DECODED_PAIRS = 2**19
 
 
-def _masked(banned: list[Graph], barred: Tensor | None, table: Tensor, nodes: Tensor) -> Tensor:
-    for graph in banned:
-        graph.mask_links(table, nodes, -torch.inf)
-    return table if barred is None else table.masked_fill_(barred, -torch.inf)
+@runtime_checkable
+class GuidesRetrieval(Protocol):
+    """A model with its own say in its shortlists."""
+
+    #: Whether it learns from shortlists, and therefore ranks one on small graphs too.
+    prefers_shortlists: bool
+
+    def retrieval_vectors(self, encoding: Any) -> Tensor | None:
+        """[N, D] unit vectors that are alike for nodes that may link, if it has any."""
 
 
 class Recommender:
-    """Ranks the nodes of `graph`, but never a node itself or its neighbours."""
+    """Ranks the nodes of `graph` for a source, but never the source itself or its neighbours.
+
+    A node's list does not depend on the other nodes asked for. Threads may share a recommender.
+    """
 
     @torch.no_grad()
     def __init__(self, model: LinkPredictor, graph: Graph) -> None:
-        self.model, self.graph = model, graph.to(model.device)
+        self.model = model
+        self.graph = graph.to(model.device)
         self.encoding = model.encode(self.graph)
+        self._scores_tables: bool | None = None
+        self._retriever: Retriever | None = None
+        self._lock = threading.Lock()
 
-    @cached_property
-    def scores_blocks(self) -> bool:
-        return self.model.against_all(self.encoding, self.graph.edges.new_zeros(1)) is not None
+    @property
+    @torch.no_grad()
+    def scores_tables(self) -> bool:
+        """Whether the model scores a node against all others faster than pair by pair."""
+        if self._scores_tables is None:
+            first_node = self.graph.edges.new_zeros(1)
+            self._scores_tables = self.model.against_all(self.encoding, first_node) is not None
+        return self._scores_tables
 
-    def needs_shortlist(self, nodes: int, candidates: int) -> bool:
-        return not self.scores_blocks and nodes * candidates > EXACT_PAIRS
+    def uses_shortlist(self, allowed: Tensor | None = None) -> bool:
+        """Whether lists come from shortlists, given the [N] mask of the nodes that may be offered."""
+        if self.scores_tables:
+            return False
+        offer = Offer.of(self.graph, allowed)
+        sides = self.graph.space.sides
+        target_counts = [len(offer.targets(side)) for side in range(len(sides))]
+        if max(target_counts) <= FEW_TARGETS:
+            return False
+        if isinstance(self.model, GuidesRetrieval) and self.model.prefers_shortlists:
+            return True
+        pair_counts = (len(side) * count for side, count in zip(sides, target_counts, strict=True))
+        return max(pair_counts) > EXACT_PAIRS
 
     @torch.no_grad()
     def top_k(
@@ -52,66 +87,104 @@ class Recommender:
     ) -> tuple[Tensor, Tensor]:
         """[B] nodes -> [B, k] scores and targets, best first. Places left empty score -inf.
 
-        Only nodes in the mask `allowed` are offered, and no edge of `known`.
+        Only nodes in the [N] mask `allowed` are offered, and no edge of `known`. `exact` rules out
+        shortlists.
         """
-        size, device = self.graph.num_nodes, self.graph.device
-        k, barred = min(k, size), None if allowed is None else (~allowed).to(device)
-        banned = [self.graph] if known is None else [self.graph, known.to(device)]
-        mask = partial(_masked, banned, barred)
-        shortlist = not exact and self.needs_shortlist(
-            len(nodes), size if allowed is None else int(allowed.sum())
-        )
-        rows = max(_BLOCK_CELLS // size // 16, 1 + 3 * self.scores_blocks) * 16
-        width = min(max(SHORTLIST, 2 * k), size)
-        scores = torch.empty(len(nodes), k, device=device)
-        targets = torch.empty_like(scores, dtype=torch.int64)
-        step = max(_SHORTLISTED_PAIRS // width, rows) if shortlist else rows
-        for start in tqdm(
-            range(0, len(nodes), step), "Ranking", delay=3, leave=False, disable=None
-        ):
-            block = nodes[start : start + step].to(device)
-            if shortlist:
-                listed = torch.cat(
-                    [self._shortlist(part, mask, width) for part in block.split(rows)]
-                )
-                best, place = self._decoded(block, listed).topk(k)
-                found = best, listed.gather(1, place).clamp_(min=0)
-            elif (table := self.model.against_all(self.encoding, block)) is not None:
-                found = top_k(mask(table, block), k)
-            else:
-                barrier = mask(torch.zeros(len(block), size, device=device), block)
-                everyone = torch.where(barrier == 0, torch.arange(size, device=device), -1)
-                found = top_k(self._decoded(block, everyone), k)
-            scores[start : start + step], targets[start : start + step] = found
+        k = min(k, self.graph.num_nodes)
+        nodes = nodes.to(self.graph.device)
+        offer = Offer.of(self.graph, allowed, known)
+        if self.scores_tables:
+            blocks = self._from_tables(nodes, k, offer)
+        elif not exact and self.uses_shortlist(allowed):
+            blocks = self._from_listed(nodes, k, self._shortlists(nodes, k, offer))
+        else:
+            blocks = self._from_listed(nodes, k, self._all_targets(nodes, offer))
+
+        scores = torch.full((len(nodes), k), -torch.inf, dtype=torch.float32)
+        targets = torch.zeros(len(nodes), k, dtype=torch.int64)
+        with tqdm(desc="Ranking", total=len(nodes), delay=3, leave=False, disable=None) as bar:
+            for rows, best, chosen in blocks:
+                scores[rows.cpu(), : best.shape[1]] = best.float().cpu()
+                targets[rows.cpu(), : best.shape[1]] = chosen.cpu()
+                bar.update(len(rows))
         check_finite(scores[scores != -torch.inf])
-        return scores.cpu(), targets.cpu()
+        return scores, targets
 
-    def _decoded(self, nodes: Tensor, listed: Tensor) -> Tensor:
-        """[B, S] targets, with -1 for none -> their scores."""
-        row, place = (listed >= 0).nonzero().T
-        pairs = PairSet(torch.stack([nodes[row], listed[row, place]]), self.graph.num_nodes)
-        table = torch.full(listed.shape, -torch.inf, device=listed.device)
-        return table.index_put_((row, place), self.model.score_set(self.encoding, pairs).float())
+    @torch.no_grad()
+    def retrieval_recall(
+        self,
+        links: Graph,
+        nodes: Tensor,
+        k: int,
+        allowed: Tensor | None = None,
+        known: Graph | None = None,
+    ) -> float:
+        """The share of the `links` of the [B] `nodes` that are on their shortlists for `top_k`."""
+        links = links.to(self.graph.device)
+        nodes = nodes.to(self.graph.device)
+        found = 0
+        for rows, listed in self._shortlists(nodes, k, Offer.of(self.graph, allowed, known)):
+            found += int(links.has_edges(listed_pairs(nodes[rows], listed)).sum())
+        return found / max(int(links.degrees[nodes].sum()), 1)
 
-    def _shortlist(self, nodes: Tensor, mask: Callable, width: int) -> Tensor:
-        tops = (top_k(mask(hint, nodes), width) for hint in self._hints(nodes))
-        listed = torch.cat([torch.where(hint > -torch.inf, top, -1) for hint, top in tops], dim=1)
-        listed = listed.sort(dim=1).values
-        listed[:, 1:][listed[:, 1:] == listed[:, :-1]] = -1
-        return listed
+    def _from_tables(self, nodes: Tensor, k: int, offer: Offer) -> Iterator[tuple[Tensor, ...]]:
+        """Places in `nodes`, with their best scores and targets, from [B, N] tables of scores."""
+        fitting = _TABLE_CELLS // self.graph.num_nodes // _VECTOR_WIDTH * _VECTOR_WIDTH
+        restricted = not offer.allowed.all()
+        for rows in _places(nodes).split(max(fitting, _LEAST_TABLE_ROWS)) if len(nodes) else ():
+            table = self.model.against_all(self.encoding, nodes[rows])
+            assert table is not None
+            for graph in offer.known:
+                graph.mask_links(table, nodes[rows], -torch.inf)
+            if restricted:
+                table.masked_fill_(~offer.allowed, -torch.inf)
+            yield rows, *top_k(table, k)
 
-    @cached_property
+    def _from_listed(
+        self, nodes: Tensor, k: int, blocks: Iterator[tuple[Tensor, Tensor]]
+    ) -> Iterator[tuple[Tensor, ...]]:
+        """The same, from blocks of places in `nodes` with [B, S] targets to decode."""
+        for rows, listed in blocks:
+            pairs = PairSet(listed_pairs(nodes[rows], listed), self.graph.space, distinct=False)
+            table = torch.full(listed.shape, -torch.inf, dtype=torch.float32, device=listed.device)
+            table[listed >= 0] = self.model.score_set(self.encoding, pairs).float()
+            best, places = top_k(table, min(k, listed.shape[1]))
+            yield rows, best, listed.gather(1, places).clamp_(min=0)
+
+    def _all_targets(self, nodes: Tensor, offer: Offer) -> Iterator[tuple[Tensor, Tensor]]:
+        sides = self.graph.space.side_of(nodes)
+        for side in sides.unique().tolist():
+            targets = offer.targets(side)
+            if not len(targets):
+                continue
+            for rows in _places(nodes)[sides == side].split(_rows_at_once(len(targets))):
+                yield rows, offer.only_new(nodes[rows], targets.expand(len(rows), -1))
+
+    def _shortlists(self, nodes: Tensor, k: int, offer: Offer) -> Iterator[tuple[Tensor, Tensor]]:
+        with self._lock:
+            if self._retriever is None:
+                self._retriever = Retriever(self.graph, self._vectors())
+        length = min(max(SHORTLIST, 2 * k), self.graph.num_nodes)
+        for rows in _places(nodes).split(_rows_at_once(length)):
+            yield rows, self._retriever.shortlists(nodes[rows], offer, length)
+
     def _vectors(self) -> Tensor | None:
-        if not self.model.has_embeddings:
+        """[N, D] unit vectors for the retriever: the model's own, or else the features'."""
+        if isinstance(self.model, GuidesRetrieval):
+            return self.model.retrieval_vectors(self.encoding)
+        if isinstance(self.model, HasEmbeddings):
+            embeddings = self.model.embeddings(self.graph).float()
+            return normalize(embeddings - embeddings.mean(0))
+        features = self.graph.features
+        if features is None or not self.model.reads_features:
             return None
-        z = self.model.embeddings(self.graph)
-        return torch.nn.functional.normalize(z - z.mean(0))
+        basis = FeatureBasis.of(features, FeatureBasis.rank(*features.shape))
+        return normalize(basis.project(features).components)
 
-    def _hints(self, nodes: Tensor) -> Iterator[Tensor]:
-        """Cheap [B, N] rankings: short walks with ties going to hubs, then similar vectors."""
-        walks = self.graph.memo("hints", lambda: WalkSums(self.graph, [0, 1, 1], "ra"))
-        yield walks.columns(nodes).add_(walks.degrees[:, None], alpha=1e-9).T
-        if self._vectors is not None:
-            yield inner_products(self._vectors, nodes)
-        elif self.graph.features is not None:
-            yield cosines(self.graph, nodes).T
+
+def _places(nodes: Tensor) -> Tensor:
+    return torch.arange(len(nodes), device=nodes.device)
+
+
+def _rows_at_once(targets: int) -> int:
+    return max(_DECODED_PAIRS // targets, 1)

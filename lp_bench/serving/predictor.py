@@ -122,9 +122,7 @@ class Predictor:
             row, place = (scores > -torch.inf).nonzero().T
             pairs = torch.stack([asked[row], targets[row, place]])
             frame = self.names.frame(pairs, scores[row, place]).assign(rank=place.numpy() + 1)
-            shortlisted = not exact and recommender.needs_shortlist(
-                len(asked), self.graph.num_nodes
-            )
+            shortlisted = not exact and recommender.uses_shortlist(allowed)
             return self._finished(frame, pairs, explain, [_SHORTLIST] if shortlisted else [])
 
     def with_new_nodes(self, features: Any, side: str | None = None, **reading: Any) -> "Predictor":

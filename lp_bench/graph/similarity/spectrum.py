@@ -15,6 +15,10 @@ _COLUMNS = 64  # Vectors that are multiplied at a time, so that they stay in cac
 _HIGHEST_DEGREE = 5
 _HIGHEST_GAIN = 1e4  # If a filter raised one vector further over another, float32 would lose that.
 _NEGLIGIBLE = 1e-3  # A singular value below this share of the largest is rounding noise.
+_RANKS = (32, 64, 128, 256)
+_FREE_CELLS = 2**23
+_CELLS_PER_EDGE = 8
+_SHIFT = 2.0
 
 
 class Spectrum(NamedTuple):
@@ -76,6 +80,22 @@ def truncated_svd(
     if graph.shape.bipartite:
         spectrum.vectors[columns, : len(order)] = image @ (rotation / values)
     return spectrum
+
+
+def affordable_rank(graph: Graph) -> int:
+    """The highest rank whose vectors take little memory, or little more than the edges do."""
+    cells = max(_FREE_CELLS, _CELLS_PER_EDGE * graph.num_edges)
+    affordable = (rank for rank in _RANKS if rank * graph.num_nodes <= cells)
+    return max(affordable, default=min(_RANKS))
+
+
+def shared_spectrum(graph: Graph, rank: int, weighted: bool = False) -> Spectrum:
+    """The decomposition that the views and the retriever share, computed once for a graph.
+
+    Without a shift, every small connected component would take a top place for itself.
+    """
+    key = ("spectrum", rank, weighted)
+    return graph.memo(key, lambda: truncated_svd(graph, rank, weighted, _SHIFT, rounds=2))
 
 
 def _linked_sides(graph: Graph) -> tuple[Tensor, Tensor]:

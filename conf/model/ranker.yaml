@@ -1,0 +1,38 @@
+_target_: lp_bench.models.Ranker
+# The head's width, its peak learning rate, and its training.
+hidden: 64
+lr: 0.01
+epochs: 5
+batch_size: 4096
+monitor: ndcg@20
+# The most hidden edges to learn from.
+examples: 64000
+# Learn nothing and score by walks, as on a graph that is too small to train on.
+heuristic: false
+# Groups of views to leave out, for ablations.
+without: []
+# More views, such as your own, by name or as {name: NAME, SETTING: VALUE}.
+extra_views: []
+# The end of a pair that the views take first: that of lower `degree`, or its bipartite `side`.
+first_end: side
+# Those that do not apply to a graph are left out.
+views:
+  - degree
+  - neighbour_degree
+  - neighbour_share
+  - clustering
+  - common_neighbours
+  - similar_nodes
+  - {name: similar_nodes, discount: 1.0}
+  - low_rank
+  - {name: low_rank, rank: 32, weighted: true}
+  - {name: feature_cosine, form: principal}
+  - {name: feature_cosine, form: aligned}
+  - {name: feature_cosine, form: whitened}
+  - standing_out
+  - crowding
+  - neighbourhood_crowding
+  - aligned_length
+  - predicted_degree
+  - neighbourhood_coherence
+  - likeness_to_neighbours

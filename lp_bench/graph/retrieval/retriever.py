@@ -1,0 +1,185 @@
+"""The shortlist of a source: the targets that untrained evidence points to."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from lp_bench.graph.graph import Graph
+from lp_bench.graph.kernels.indexing import top_k
+from lp_bench.graph.retrieval.vector_index import VectorIndex
+from lp_bench.graph.similarity.neighbours import HUB_LIMIT, degree_scaled, sorted_table
+from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
+from lp_bench.graph.similarity.spectrum import affordable_rank, shared_spectrum
+
+#: How many targets the edges put on a shortlist. Node vectors add half as many again.
+SHORTLIST = 160
+#: How many of the best-connected targets the low-rank score is computed for.
+POPULAR = 4096
+_KEPT = 100  # The nodes two steps away from which a walk goes on.
+_LOW_RANK_WEIGHT = 0.2
+_POPULARITY_WEIGHT = 1e-9  # Only decides among targets for which nothing else speaks.
+_CELLS_AT_ONCE = 2**20
+
+
+class Offer(NamedTuple):
+    """What may be offered: the nodes of the [N] mask `allowed`, but no link of the `known` graphs."""
+
+    allowed: Tensor
+    known: tuple[Graph, ...]
+
+    @classmethod
+    def of(cls, graph: Graph, allowed: Tensor | None = None, known: Graph | None = None) -> "Offer":
+        """The nodes that are present in `graph` and `allowed`, without its links or `known`'s."""
+        mask = torch.zeros(graph.num_nodes, dtype=torch.bool, device=graph.device)
+        mask[graph.present_nodes] = True
+        if allowed is not None:
+            mask &= allowed.to(graph.device)
+        if known is None or known is graph:
+            return cls(mask, (graph,))
+        return cls(mask, (graph, known.to(graph.device)))
+
+    def targets(self, side: int) -> Tensor:
+        """The allowed nodes that a source of this side can link to."""
+        targets = self.known[0].space.targets_of_side(side)
+        return self.allowed[targets.start : targets.stop].nonzero().squeeze(1) + targets.start
+
+    def only_new(self, sources: Tensor, listed: Tensor) -> Tensor:
+        """[B, S] targets, with -1 in place of each source itself and of its known links."""
+        pairs = torch.stack([sources[:, None].expand_as(listed), listed.clamp(min=0)]).flatten(1)
+        old = pairs[0] == pairs[1]
+        for graph in self.known:
+            old |= graph.has_edges(pairs)
+        return listed.masked_fill(old.view_as(listed), -1)
+
+
+class Retriever:
+    """Shortlists targets by short walks, by a low-rank score and by the likeness of node vectors.
+
+    With Â = D^-½ A D^-½, the edges rank v for u by (Â² + Â³ + 0.2 Â_low-rank)[u, v] √dᵥ. Walks are
+    sparse rows, and the low-rank score covers the best-connected targets only, so the cost of a
+    source does not grow with the graph. `vectors`, if given, are [N, D] unit rows.
+
+    A source's shortlist does not depend on the other sources. Threads may share a retriever.
+    """
+
+    def __init__(self, graph: Graph, vectors: Tensor | None = None) -> None:
+        self.graph = graph
+        self.vectors = vectors
+        self._first_step = degree_scaled(graph, 0.5, 0.5)
+        self._next_step = heaviest(self._first_step, HUB_LIMIT)
+        self._root_degrees = graph.degrees.float().sqrt()
+        self._spectrum = shared_spectrum(graph, affordable_rank(graph))
+        self._indexes: dict[int, VectorIndex] = {}
+        self._lock = threading.Lock()
+
+    def shortlists(self, sources: Tensor, offer: Offer, length: int = SHORTLIST) -> Tensor:
+        """[B] sources -> [B, S] different targets that `offer` permits, with -1 for empty places.
+
+        The first `length` places come from the edges, best first, and the rest from the vectors.
+        """
+        width = length if self.vectors is None else length + length // 2
+        listed = sources.new_full((len(sources), width), -1)
+        sides = self.graph.space.side_of(sources)
+        for side in sides.unique().tolist():
+            rows = (sides == side).nonzero().squeeze(1)
+            targets = offer.targets(side)
+            if not len(targets):
+                continue
+            listed[rows, :length] = self._by_edges(sources[rows], targets, offer, length)
+            if self.vectors is not None:
+                listed[rows, length:] = self._by_vectors(sources[rows], side, offer, width - length)
+        return _without_repeats(listed)
+
+    def _by_edges(self, sources: Tensor, targets: Tensor, offer: Offer, length: int) -> Tensor:
+        most = min(max(POPULAR, 2 * length), len(targets))
+        # Distinct keys make the choice among equal degrees the same on every device.
+        keys = self.graph.degrees[targets].long() * self.graph.num_nodes - targets
+        popular = targets[keys.topk(most).indices]
+        offered = torch.zeros_like(self._root_degrees)
+        offered[targets] = self._root_degrees[targets].clamp(min=1)
+        vectors, values = self._spectrum
+        # In single precision, the rounding of a product would depend on the number of sources.
+        popular_vectors = (vectors[popular] * (values * _LOW_RANK_WEIGHT)).double()
+        parts = []
+        for block in sources.split(max(_CELLS_AT_ONCE // most, 1)):
+            low_rank = (vectors[block].double() @ popular_vectors.T).float()
+            low_rank.clamp_(min=0).add_(_POPULARITY_WEIGHT)
+            scores = self._walks(block) + self._best_popular(
+                block, popular, low_rank, offer, length
+            )
+            scores.data *= offered.cpu().numpy().take(scores.indices)
+            scores = _unknown(scores, block, offer)
+            best = heaviest(scores, length, ties=scores.indices).sorted_indices()
+            found, columns = sorted_table(best, length)
+            parts.append(torch.where(found > 0, columns, -1))
+        return torch.cat(parts).to(sources)
+
+    def _walks(self, sources: Tensor) -> csr_array:
+        """[B, N] walks of two and three steps, where the third leaves from the heaviest nodes."""
+        first = heaviest(self._first_step[sources.cpu().numpy()], HUB_LIMIT)
+        two = heaviest_of_product(first, self._next_step, _KEPT)
+        if self.graph.space.bipartite:
+            return two @ self._next_step
+        return two + two @ self._next_step
+
+    def _best_popular(
+        self, sources: Tensor, popular: Tensor, table: Tensor, offer: Offer, length: int
+    ) -> csr_array:
+        """[B, N] the entries of a [B, popular] table that make the best new links."""
+        column_of = torch.full((self.graph.num_nodes,), -1, device=sources.device)
+        column_of[popular] = torch.arange(len(popular), device=sources.device)
+        for graph in offer.known:
+            row, entry = graph.adjacency.pattern.entries(sources)
+            column = column_of[graph.adjacency.pattern.col[entry]]
+            table[row[column >= 0], column[column >= 0]] = 0
+        width = min(length + 1, len(popular))  # One of them may be the source itself.
+        _, columns = top_k(table * self._root_degrees[popular].clamp(min=1), width)
+        values = table.gather(1, columns).flatten().cpu().numpy()
+        indices = popular[columns].flatten().int().cpu().numpy()
+        starts = np.arange(len(sources) + 1, dtype=np.int32) * width
+        return csr_array((values, indices, starts), (len(sources), self.graph.num_nodes))
+
+    def _by_vectors(self, sources: Tensor, side: int, offer: Offer, length: int) -> Tensor:
+        assert self.vectors is not None
+        with self._lock:
+            if side not in self._indexes:
+                self._indexes[side] = VectorIndex(self.vectors, Offer.of(self.graph).targets(side))
+        parts = []
+        for block in sources.split(_CELLS_AT_ONCE // 1024):
+            # Known links are among the most alike, so twice as many are fetched.
+            scores, nodes = self._indexes[side].search(
+                self.vectors[block], 2 * length, offer.allowed
+            )
+            nodes = offer.only_new(block, nodes.masked_fill(scores == -torch.inf, -1))
+            new_first = (nodes < 0).argsort(dim=1, stable=True)
+            parts.append(nodes.gather(1, new_first[:, :length]))
+        return torch.cat(parts)
+
+
+def listed_pairs(sources: Tensor, listed: Tensor) -> Tensor:
+    """[B] sources and their [B, S] targets, with -1 for none -> [2, P] pairs, row by row."""
+    filled = listed >= 0
+    return torch.stack([sources[:, None].expand_as(listed)[filled], listed[filled]])
+
+
+def _unknown(scores: csr_array, sources: Tensor, offer: Offer) -> csr_array:
+    """Positive [B, N] scores without the entries of the sources themselves and their known links."""
+    nodes = sources.cpu().numpy()
+    scores.data[scores.indices == np.repeat(nodes, np.diff(scores.indptr))] = 0
+    for graph in offer.known:
+        links = graph.adjacency[sources].to_scipy()
+        scores = scores - links * np.float32(np.inf)
+    scores.data.clip(min=0, out=scores.data)
+    scores.eliminate_zeros()
+    return scores
+
+
+def _without_repeats(listed: Tensor) -> Tensor:
+    """[B, S] targets, with -1 in place of each that stands earlier in its row too."""
+    ordered, order = listed.sort(dim=1, stable=True)
+    ordered[:, 1:][ordered[:, 1:] == ordered[:, :-1]] = -1
+    return torch.empty_like(listed).scatter_(1, order, ordered)

@@ -1,0 +1,12 @@
+"""Views: untrained numbers about a pair of nodes, which a small trained head combines.
+
+Register a view with `view` or `node_view`, and name it in `model.extra_views`.
+"""
+
+# Importing these modules registers their views.
+from lp_bench.graph.views import content, similar, spectral, structure, walks  # noqa: F401
+from lp_bench.graph.views.context import ViewContext, per_graph
+from lp_bench.graph.views.registry import node_view, view
+from lp_bench.graph.views.selection import ViewSelection
+
+__all__ = ["ViewContext", "ViewSelection", "node_view", "per_graph", "view"]

@@ -1,0 +1,78 @@
+"""Examples whose views are computed once, from graphs with some of the edges hidden."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from lp_bench.graph import Graph
+from lp_bench.sampling.samplers import Sampler, rank_and_workers
+from lp_bench.sampling.training import Training
+
+FOLDS = 10
+
+
+class Fold(NamedTuple):
+    """A message graph, and the `hidden` links that a model should find from it."""
+
+    graph: Graph
+    hidden: Graph
+
+
+def hidden_folds(training: Training, count: int) -> Iterator[Fold]:
+    """`count` folds that each hide a tenth of the edges. Ten in a row hide every edge once.
+
+    Where new nodes are expected at test time, each fold also makes some nodes look new.
+    """
+    graph = training.graph
+    folds = min(FOLDS, graph.num_edges)
+    for number in range(count):
+        if number % folds == 0:
+            fold_of_edge = torch.randperm(graph.num_edges, device=graph.device) % folds
+        hidden = fold_of_edge == number % folds
+        visible = ~hidden
+        if arrivals := training.arrivals:
+            new = torch.rand(graph.num_nodes, device=graph.device) < arrivals.share
+            unseen = torch.rand(graph.num_edges, device=graph.device) >= arrivals.visible
+            visible &= ~(new[graph.edges].any(0) & unseen)
+        yield Fold(graph.keep_edges(visible), graph.keep_edges(hidden))
+
+
+class Examples(NamedTuple):
+    """The [P, V] views of P pairs, their [P] labels of 0 and 1, and [P] offsets for their logits.
+
+    Where only one in n negatives of some kind is an example, all examples of that kind have the
+    offset log n. The logits without it then stay the log-odds among all pairs.
+    """
+
+    views: Tensor
+    labels: Tensor
+    offsets: Tensor
+
+    @classmethod
+    def joined(cls, parts: list["Examples"]) -> "Examples":
+        """All the examples of `parts`."""
+        return cls(*(torch.cat(tensors) for tensors in zip(*parts, strict=True)))
+
+
+class ExampleSampler(Sampler):
+    """Shuffled batches that hold every example once an epoch, or more often for `least_steps`."""
+
+    def __init__(self, examples: Examples, batch_size: int, least_steps: int) -> None:
+        self.examples = examples
+        self.batch_size = min(batch_size, len(examples.labels))
+        self.steps = max(math.ceil(len(examples.labels) / batch_size), least_steps)
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __iter__(self) -> Iterator[Examples]:
+        """Under DDP, each process draws its own share of every batch."""
+        _, workers = rank_and_workers()
+        total = len(self.examples.labels)
+        size = math.ceil(self.batch_size / workers)
+        order = torch.randperm(max(self.steps * size, total)) % total
+        for rows in order.split(size)[: self.steps]:
+            yield Examples(*(tensor.index_select(0, rows) for tensor in self.examples))
