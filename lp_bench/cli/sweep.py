@@ -35,11 +35,10 @@ def run_in_sweep(job: Job, hydra: Any) -> float:
     try:
         with FileLock(sweep / _LOCKS / f"{folder.name}.lock"):  # An equal job may be running.
             result = finished_result(job, folder)
-            remarks = ["already done"]
+            how = "already done"
             if result is None:
                 result = _run(job, folder, sweep, workers_on_this_machine(hydra.launcher))
-                ignored = [note for note in job.notes if note.endswith("ignored")]
-                remarks = [f"{time.perf_counter() - started:.1f} s", *ignored]
+                how = f"{time.perf_counter() - started:.1f} s"
             for name in (TRACEBACK_FILE, FAILURE_FILE):
                 (folder / name).unlink(missing_ok=True)
     except Exception as error:  # One job's failure, whatever it is, must not end the others.
@@ -47,7 +46,7 @@ def run_in_sweep(job: Job, hydra: Any) -> float:
         _say(f"{label}: FAILED: {reason}")
         _record_failure(job, folder, sweep, reason)
         return 0.0
-    _say(f"{label}: {_scores(result)} ({'; '.join([*remarks, *result['warnings']])})")
+    _say(" ".join([f"{label}: {_scores(result)} ({how})", *result["notes"], *result["warnings"]]))
     return result.valid_score
 
 

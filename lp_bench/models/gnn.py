@@ -15,6 +15,7 @@ from lp_bench.models.base import Settings, check_layers
 from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
 from lp_bench.nn.convolutions import LAYERS, Propagation, convolution
 from lp_bench.nn.layers import Dropout, Linear
+from lp_bench.storage.tensors import Tensors
 
 ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU}
 
@@ -62,6 +63,15 @@ class GNN(EmbeddingModel):
     @classmethod
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
         return encoder_bytes(shape, settings.get("hidden", 1), settings["layers"])
+
+    @classmethod
+    def upgrade(
+        cls, tensors: Tensors, settings: Settings, version: int
+    ) -> tuple[Tensors, Settings]:
+        """Format 1 may hold options that our own layers never read."""
+        if settings["layer"] in LAYERS:
+            return tensors, settings | {"options": None}
+        return tensors, settings
 
     @property
     def is_local(self) -> bool:

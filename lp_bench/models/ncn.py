@@ -20,6 +20,7 @@ from lp_bench.nn.common_neighbours import CHUNK_SIZE, Completion, NeighbourDecod
 from lp_bench.nn.convolutions import convolution
 from lp_bench.nn.layers import Dropout, Linear
 from lp_bench.sampling import Batch, EdgeSampler, Sampler, Training
+from lp_bench.storage.tensors import Tensors
 
 DROPOUT_PLACES = ("input", "encoder", "tail", "decoder", "encoder_edges", "decoder_edges")
 # Without a `batch_size`, an epoch has this many steps, or more if a step would pass these edges.
@@ -156,8 +157,18 @@ class NCN(LinkPredictor):
         check_layers(layers)
         self.encoder: Encoder
         if operator is None:
+            require(
+                not self.rates["tail"],
+                "model.dropout.tail acts only after untrained steps: leave it at 0, "
+                "or set model.operator.",
+            )
             self.encoder = TrainedEncoder(shape, hidden, self.rates, layer, layers)
         else:
+            require(
+                layer == "gcn",
+                f"model.layer={layer} does nothing, as untrained steps replace the layers: "
+                "choose them with model.operator.",
+            )
             self.encoder = UntrainedEncoder(shape, hidden, self.rates, operator, layers)
         count("model.output_layers", output_layers, most=8)
         self.decoder = NeighbourDecoder(
@@ -168,6 +179,16 @@ class NCN(LinkPredictor):
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
         trained_layers = 1 if settings["operator"] else settings["layers"]
         return encoder_bytes(shape, settings["hidden"], trained_layers)
+
+    @classmethod
+    def upgrade(
+        cls, tensors: Tensors, settings: Settings, version: int
+    ) -> tuple[Tensors, Settings]:
+        """Format 1 may hold settings that had no effect, and that are refused now."""
+        dropout = {place: settings["dropout"].get(place, 0.0) for place in DROPOUT_PLACES}
+        if settings["operator"] is None:
+            return tensors, settings | {"dropout": dropout | {"tail": 0.0}}
+        return tensors, settings | {"dropout": dropout, "layer": "gcn"}
 
     @property
     def is_local(self) -> bool:

@@ -8,7 +8,7 @@ from importlib import import_module
 from inspect import Parameter
 from typing import Any
 
-from lp_bench.data.dataset import Dataset, from_pyg
+from lp_bench.data.dataset import Dataset
 from lp_bench.data.downsample import downsample
 from lp_bench.data.splits import Split
 from lp_bench.errors import LPBenchError, require
@@ -101,10 +101,12 @@ def forget_dataset() -> None:
 
 def _make_dataset(settings: dict[str, Any]) -> Dataset:
     own = {name: value for name, value in settings.items() if name not in COMMON_DATASET_KEYS}
-    is_pyg = hasattr(own.get("edges"), "edge_index")
-    dataset = from_pyg(own["edges"]) if is_pyg else build("dataset", own)
     if settings["sample"] is None:
-        return dataset
+        require(
+            not settings["sample_seed"], "dataset.sample_seed acts only with dataset.sample=NODES."
+        )
+        return build("dataset", own)
+    dataset = build("dataset", own)
     return downsample(dataset, settings["sample"], settings["sample_seed"])
 
 

@@ -13,8 +13,10 @@ import torch
 from lp_bench import __version__
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import Split
+from lp_bench.metrics.lists import is_list_metric
 from lp_bench.runs.output.result import summarize
 from lp_bench.runs.seeds import Setup
+from lp_bench.runs.settings.overrides import key_of
 from lp_bench.runs.training.companions import NamedModel
 from lp_bench.runs.training.hardware import Hardware
 from lp_bench.runs.training.sanity import lost_to_baselines
@@ -52,7 +54,29 @@ def make_record(setup: Setup, parts: list[Part]) -> dict[str, Any]:
         "companions": {name: other.job.model.settings for name, other in named.items()},
     }
     record["warnings"] += lost_to_baselines(record)
+    record["notes"] = _notes_on_settings(setup, trains=any(part["run"]["epochs"] for part in parts))
     return record
+
+
+def _notes_on_settings(setup: Setup, trains: bool) -> list[str]:
+    """A sentence on the settings that were given and had no effect.
+
+    These are no errors, since a sweep gives one setting to models that read it and to others.
+    """
+    job = setup.job
+    typed = {key_of(word) for word in job.origin.overrides}
+    unread = list(job.ignored)
+    if "teacher" in typed and setup.teacher is None:
+        unread.append("teacher")
+    if "negatives" in typed and not trains:
+        unread.append("negatives")
+    if "exact_lists" in typed and not any(map(is_list_metric, job.metrics)):
+        unread.append("exact_lists")
+    if "dataset.new_share" in typed and "new" not in job.split.settings:
+        unread.append("dataset.new_share")
+    if not unread:
+        return []
+    return [f"{job.model.name} has no use for {' or '.join(unread)} here: ignored."]
 
 
 def describe_input(dataset: Dataset, split: Split) -> dict[str, Any]:

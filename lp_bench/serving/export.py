@@ -18,17 +18,6 @@ from lp_bench.storage.writing import staged, write_json
 
 EXPORT_FILE = "export.json"
 _FILES = ("embeddings.npy", "nodes.csv", "model.onnx", "encoder.onnx", "decoder.onnx")
-_RULES = {
-    "array": "Feed each node's feature row as it is.",
-    "rows": "Input i is the node's value for features[i], or 0.",
-    "table": (
-        "Concatenate the outputs of `columns` in order. A number, or a date as seconds since 1970 "
-        "in UTC, gives (x - mean) / scale with `fill` for a missing x, and then, if `gaps`, 1 for "
-        "a missing x and 0 otherwise. A category gives the one-hot vector of its lower-case form "
-        "over `categories`. A text is lower-cased and cut into words of two or more word characters; "
-        "it gives the count of each of `words` times its `idf`, scaled to unit length."
-    ),
-}
 
 
 @torch.no_grad()
@@ -50,11 +39,12 @@ def write_export(predictor: Predictor, folder: Path) -> list[str]:
         np.save(new / "embeddings.npy", model.embeddings(predictor.graph).detach().numpy())
         write_table(_node_table(predictor), new / "nodes.csv")
         if isinstance(model, MLP):
+            from lp_bench.data.files.preparation import RULES
             from lp_bench.serving.onnx_export import write_onnx
 
             write_onnx(model, new)
             preparation = predictor.dataset.preparation or {"layout": "array"}
-            rule = {"rule": _RULES[preparation["layout"]], "width": model.shape.num_features}
+            rule = {"rule": RULES[preparation["layout"]], "width": model.shape.num_features}
             content["features"] = rule | preparation
         write_json(new / EXPORT_FILE, content)
         return sorted(path.name for path in new.iterdir())

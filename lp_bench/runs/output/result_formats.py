@@ -37,7 +37,12 @@ def from_format_1(stored: StoredResult) -> StoredResult:
         teacher = str(config["teacher"])
 
     modified = datetime.fromtimestamp(stored.path.stat().st_mtime, UTC)
-    added = unrecorded | {"finished": modified.isoformat(), "counts": None, "files": None}
+    added = unrecorded | {
+        "finished": modified.isoformat(),
+        "counts": None,
+        "files": None,
+        "notes": [],
+    }
     changed = {"format": 2, "beside": beside, "teacher": teacher}
     return StoredResult(added | content | changed, stored.path)
 

@@ -44,8 +44,9 @@ class Screen:
         settings = job.model.settings
         shown = [f"{key}={settings[key]}" for key in MODEL_SHORTHANDS if key in settings]
         self.line("Model", " ".join([job.model.name, *shown]))
-        for note in job.notes:
-            self.line("Note", note)
+        if job.origin.tuned not in (None, "none"):
+            file = f"conf/tuned/{job.origin.tuned}.yaml"
+            self.line("Note", f"Defaults come from {file}; tuned=none ignores it.")
 
     def seed_finished(self, run: dict[str, Any], monitor: str) -> None:
         facts = []
@@ -58,7 +59,7 @@ class Screen:
     def conclude(self, result: Result) -> None:
         """Show the table of metrics, what qualifies it, and where the run is."""
         self.console.print(_metric_table(result))
-        for sentence in result["approximations"]:
+        for sentence in (*result["notes"], *result["approximations"]):
             self.line("Note", sentence)
         for name, other in result["beside"].items():
             for sentence in other["approximations"]:

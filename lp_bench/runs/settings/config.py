@@ -35,12 +35,8 @@ def make_job(config: DictConfig, hydra: Any) -> Job:
         values[key] = None if values[key] is None else str(values[key])
 
     origin = _origin(values, hydra)
-    notes = _apply_shorthands(values, origin)
-    if origin.tuned not in (None, "none"):
-        notes.insert(
-            0, f"Defaults come from conf/tuned/{origin.tuned}.yaml; tuned=none ignores it."
-        )
-    return Job(**{name: values[name] for name in setting_names()}, origin=origin, notes=notes)
+    ignored = _apply_shorthands(values, origin)
+    return Job(**{name: values[name] for name in setting_names()}, origin=origin, ignored=ignored)
 
 
 def _origin(values: dict[str, Any], hydra: Any) -> Origin:
@@ -67,7 +63,7 @@ def _tuned_file(name: str | None, values: dict[str, Any], config_dirs: Sequence[
 
 
 def _apply_shorthands(values: dict[str, Any], origin: Origin) -> list[str]:
-    """Move `lr` and the like into the model's settings, and return a note on those it lacks.
+    """Move `lr` and the like into the model's settings, and return those that it lacks.
 
     `lr=` comes first, then `model.lr=`, then the preset, and last the model's files.
     """
@@ -87,9 +83,7 @@ def _apply_shorthands(values: dict[str, Any], origin: Origin) -> list[str]:
             model.settings[key] = values[key]
         elif key in preset and f"model.{key}" not in typed:
             model.settings[key] = preset[key]
-    if not ignored:
-        return []
-    return [f"{model.name} has no {' or '.join(ignored)} setting: ignored"]
+    return ignored
 
 
 def job_and_folder(overrides: Sequence[str], config_dirs: Sequence[str] = ()) -> tuple[Job, Path]:

@@ -61,8 +61,8 @@ class Job:
     jobs_per_gpu: int
 
     origin: Origin
-    #: What the user should know about the settings, such as one that this model ignores.
-    notes: list[str]
+    #: The shorthands that were set and that this model lacks. A sweep may give them to all models.
+    ignored: list[str]
 
     def __post_init__(self) -> None:
         count("seed", self.seed, least=0)
@@ -115,4 +115,4 @@ class Job:
 
 def setting_names() -> list[str]:
     """The fields of `Job` that are top-level settings."""
-    return [field.name for field in fields(Job) if field.name not in ("origin", "notes")]
+    return [field.name for field in fields(Job) if field.name not in ("origin", "ignored")]

@@ -1,0 +1,81 @@
+"""A GPU that cannot be used, and memory that runs out."""
+
+import numpy as np
+import pytest
+import torch
+from graphs import as_pyg, communities
+from torch.multiprocessing import ProcessExitedException, ProcessRaisedException
+
+import lp_bench
+from lp_bench import LPBenchError
+from lp_bench.runs.output.result import Result
+
+NO_MEMORY = "DefaultCPUAllocator: can't allocate memory: you tried to allocate 99 bytes."
+
+
+@pytest.fixture
+def old_driver(monkeypatch):
+    """The driver's management library reports a GPU, and every use of it fails."""
+
+    def too_old(*_):
+        raise RuntimeError("The NVIDIA driver on your system is too old (found version 11040).")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", too_old)
+    monkeypatch.setattr(torch.cuda.random, "_lazy_init", too_old)
+
+
+@pytest.mark.parametrize("accelerator", ["cpu", "auto"])
+def test_a_driver_that_is_too_old_leaves_the_cpu(cli, files, old_driver, accelerator):
+    words = [*files, "model=sgcn", "trainer.max_epochs=2", f"trainer.accelerator={accelerator}"]
+    shown = cli(*words, "hydra.run.dir=run")
+    assert shown.count("driver on your system is too old") == (accelerator == "auto")
+    assert Result.read("run").environment["gpu"] is None
+    assert "rank" in cli("predict", "run=run", "nodes=[0]")
+
+
+def test_asking_for_a_gpu_that_cannot_work_names_the_cause(cli, files, old_driver):
+    assert "too old" in cli(*files, "model=sgcn", "trainer.accelerator=cuda", fails=True)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [ProcessRaisedException(NO_MEMORY, 1, 99), ProcessExitedException("SIGKILL", 1, 99, -9)],
+)
+def test_a_ddp_worker_out_of_memory_gets_advice(cli, files, monkeypatch, error):
+    def fit(*_):
+        raise error
+
+    monkeypatch.setattr("pytorch_lightning.Trainer.fit", fit)
+    assert "lower trainer.devices" in cli(*files, "model=sgcn", "trainer.devices=2", fails=True)
+
+
+def test_predict_out_of_memory_never_advises_a_k_below_one(monkeypatch):
+    def against_all(*_):
+        raise RuntimeError(NO_MEMORY)
+
+    predictor = lp_bench.load(lp_bench.train("utgcn", as_pyg(communities())))
+    monkeypatch.setattr(type(predictor.model), "against_all", against_all)
+    with pytest.raises(LPBenchError, match="lower hidden") as refusal:
+        predictor.top_k(["0"], k=1)
+    assert "lower k" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", ["ncnc", "llp"])
+def test_training_and_testing_leave_out_most_nodes_without_edges(monkeypatch, name):
+    graph = as_pyg(communities())
+    graph.x = torch.cat(
+        [graph.x[:, :4], torch.rand(50_000, 4)]
+    )
+    graph.num_nodes = len(graph.x)
+    sizes = []
+    inputs = lp_bench.models.LinkPredictor.inputs
+    monkeypatch.setattr(
+        lp_bench.models.LinkPredictor,
+        "inputs",
+        lambda model, graph: sizes.append(graph.num_nodes) or inputs(model, graph),
+    )
+    settings = {"hidden": 8, "teacher": "sgcn", "beside": [], "metrics": ["auc"], "refit": True}
+    lp_bench.train(name, graph, trainer={"max_epochs": 1}, **settings)
+    assert 4096 <= max(sizes) < 5000
