@@ -20,7 +20,7 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -33,7 +33,7 @@ bench: $(READY)
 
 gpu: $(READY)
 	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('No CUDA device.')"
-	$(BIN)/pytest tests/test_contract.py
+	$(BIN)/pytest tests/models/test_contract.py
 	$(BIN)/python benchmarks/epochs.py
 	$(BIN)/python benchmarks/epochs.py collab_size
 	PYTHONPATH=benchmarks $(BIN)/python -m lp_bench --config-dir benchmarks/conf model=gcn dataset=ppa_size trainer.max_epochs=5

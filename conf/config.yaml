@@ -18,7 +18,7 @@ seed: 0
 runs: 1
 # Any of auc, ap, mrr and hits@K. recall@K, ndcg@K and precision@K rank all nodes.
 metrics: [auc, ap, mrr, hits@10, hits@20, hits@50, hits@100]
-# Whether slow models score every pair for those lists even on a large graph.
+# Whether those lists take no shortcut: every pair is scored, and every node's list is judged.
 exact_lists: false
 # What a student learns from: a model's name or a run folder.
 teacher: teacher

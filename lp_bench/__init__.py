@@ -1,5 +1,6 @@
 """Link prediction on graphs. The heavy libraries load on first use."""
 
+import random
 from importlib import import_module
 from typing import Any
 
@@ -19,5 +20,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'lp_bench' has no attribute '{name}'")
     with host_preserved():
+        random_state = random.getstate()  # Importing rich draws a number.
         globals()[name] = getattr(import_module(_MODULES[name]), name)
+        random.setstate(random_state)
     return globals()[name]

@@ -1,7 +1,8 @@
 # @package _global_
 defaults:
-  - override /model: fusion
-beside: [ra]
+  - override /model: ranker
+beside: [popularity, ra]
+metrics: [recall@20, ndcg@20, precision@20, auc, ap, mrr, hits@10, hits@20, hits@50, hits@100]
 dataset:
   _target_: lp_bench.data.files.edges.load
   # A table of links (text, Excel, Parquet, .npy), a matrix, an adjacency list or a graph file.

@@ -15,7 +15,6 @@ from lp_bench.graph import Features, Graph, Pairs, PairSet, Shape, Stage
 from lp_bench.graph.features import NORMS
 from lp_bench.metrics import Ranks, check_metric
 from lp_bench.metrics.lists import is_list_metric
-from lp_bench.models.protocols import HasEmbeddings
 from lp_bench.sampling import Batch, EdgeSampler, Sampler, Training
 from lp_bench.storage.tensors import Tensors
 
@@ -59,7 +58,6 @@ class LinkPredictor(LightningModule, ABC):
     reads_features: ClassVar[bool] = True
     #: The most pairs that `decode` gets at once during evaluation.
     chunk_size = 2**16
-    arrivals: Any = None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -145,10 +143,6 @@ class LinkPredictor(LightningModule, ABC):
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
         """The least memory that training needs, so that a hopeless job is refused at once."""
         return 0
-
-    @property
-    def has_embeddings(self) -> bool:
-        return isinstance(self, HasEmbeddings)
 
     @property
     def gives_logits(self) -> bool:

@@ -24,6 +24,8 @@ class ListQuality(NamedTuple):
     values: dict[str, float]
     shortlisted: bool
     retrieval_recall: float | None = None
+    #: Whether only a sample of the sources was judged.
+    sampled: bool = False
 
 
 def sought_links(stage: Stage, known: Graph) -> tuple[Graph, Tensor]:
@@ -35,12 +37,24 @@ def sought_links(stage: Stage, known: Graph) -> tuple[Graph, Tensor]:
 
 
 def evaluate_lists(
-    model: LinkPredictor, stage: Stage, known: Graph, names: Sequence[str], exact: bool = False
+    model: LinkPredictor,
+    stage: Stage,
+    known: Graph,
+    names: Sequence[str],
+    exact: bool = False,
+    most_sources: int | None = None,
 ) -> ListQuality:
-    """Rank all nodes for each source with a hidden link. No link of `known` is offered or sought."""
+    """Rank all nodes for each source with a hidden link. No link of `known` is offered or sought.
+
+    Of more than `most_sources` sources, a sample of that size is judged, the same for every model.
+    """
     hidden, nodes = sought_links(stage, known)
     if not len(nodes):
         return ListQuality({}, shortlisted=False)
+    sampled = most_sources is not None and len(nodes) > most_sources
+    if sampled:
+        order = torch.randperm(len(nodes), generator=torch.Generator().manual_seed(0))
+        nodes = nodes[order[:most_sources].sort().values]
     recommender = Recommender(model, stage.graph)
     length = max(map(list_length, names))
     scores, offered = recommender.top_k(nodes, length, known=known, exact=exact)
@@ -48,7 +62,7 @@ def evaluate_lists(
     hits = hidden.has_edges(pairs).view_as(offered) & (scores > -torch.inf)
     values = {name: list_metric(name, hits, hidden.degrees[nodes]) for name in names}
     if exact or not recommender.uses_shortlist():
-        return ListQuality(values, shortlisted=False)
+        return ListQuality(values, shortlisted=False, sampled=sampled)
     evenly_spaced = nodes[:: math.ceil(len(nodes) / _RECALL_SOURCES)]
     recall = recommender.retrieval_recall(hidden, evenly_spaced, length, known=known)
-    return ListQuality(values, shortlisted=True, retrieval_recall=recall)
+    return ListQuality(values, shortlisted=True, retrieval_recall=recall, sampled=sampled)

@@ -38,7 +38,7 @@ def train(
     Threads may call this at the same time. Their jobs then take turns.
 
     Args:
-        model: A model's name. The default is `fusion` for your own graph, and else `sgcn`.
+        model: A model's name. The default is `ranker` for your own graph, and else `sgcn`.
         dataset: A benchmark's name, or your own graph: a path, a pandas or Polars frame, a list of
             pairs, an array, a SciPy matrix, a networkx graph or a PyG `Data`. It may come first.
         features: The node features of your own graph, as a path, a frame or an array.

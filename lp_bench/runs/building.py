@@ -142,7 +142,6 @@ def build_model(job: Job, training: Training) -> LinkPredictor:
     check_fit(target_of("model", job.model.settings).training_bytes(shape, arguments), shape)
     model = build("model", job.model.settings, shape)
     model.check_graph(training.graph)
-    model.arrivals = training.arrivals
     if training.arrivals and (reason := model.why_not_new_nodes()):
         raise LPBenchError(
             f"{job.model.name} cannot score the new nodes of split={job.split.name}: "

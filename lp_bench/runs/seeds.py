@@ -77,13 +77,18 @@ def run_seed(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> d
     seconds |= {"fit": outcome.seconds, "test": evaluation.seconds}
     run = {"split_hash": split.hash, "epochs": outcome.epochs, "best_epoch": outcome.best_epoch}
     run["pairs"] = {name: s.counts() for name, s in zip(STAGES, split.stages.scored, strict=True)}
+    if chosen := _chosen_settings(model):
+        run["chosen"] = chosen
     if folds:
         run["folds"] = [_validate_on(setup, fold, outcome.monitor) for fold in folds]
     part = _part(seed, evaluation, seconds, run)
     part |= {"monitor": outcome.monitor, "protocol": split.protocol, "beside": {}}
     for name, companion in companions.items():
         other = evaluate_model(companion.model, split, job, outcome.monitor, hardware)
-        part["beside"][name] = _part(seed, other, {"fit": companion.seconds, "test": other.seconds})
+        own_seconds = {"fit": companion.seconds, "test": other.seconds}
+        chosen = _chosen_settings(companion.model)
+        facts = {"chosen": chosen} if chosen else {}
+        part["beside"][name] = _part(seed, other, own_seconds, facts)
 
     save_model(folder / MODEL_FILE, model, model_arguments(job), job.plugins)
     if job.save:
@@ -123,6 +128,12 @@ def _part(
         "approximations": evaluation.approximations,
         "warnings": evaluation.warnings,
     }
+
+
+def _chosen_settings(model: LinkPredictor) -> dict[str, Any]:
+    """What the model settled for itself, such as a weight chosen on validation. Views are left out."""
+    settings = model.saved_settings().items()
+    return {name: value for name, value in settings if not isinstance(value, list)}
 
 
 def _teach(setup: Setup, student: LinkPredictor, split: Split) -> Fitted:

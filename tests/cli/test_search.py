@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from hydra_plugins.hydra_joblib_launcher.joblib_launcher import JoblibLauncher
 
 from lp_bench.runs.output.result import Result
 

@@ -28,7 +28,6 @@ def fitted(name, split, hardware=HARDWARE, **settings):
     settings = {key: value for key, value in small.items() if key in settings_of(name)} | settings
     with hardware.seeded(split.seed):
         model = model_for(name, split.stages.train, **settings)
-        model.arrivals = split.arrivals
         if isinstance(model, NeedsTeacher):
             model.learn_from(model_for("sgcn", split.stages.train))
         fitting.fit(model, Training(split.stages.train, split.arrivals), split, hardware)
@@ -39,18 +38,22 @@ def fitted(name, split, hardware=HARDWARE, **settings):
 def test_trains_saves_loads_and_recommends(name):
     graph, settings = communities(), settings_of(name)
     small = {"hidden": 32, "patience": 99, "lr": 0.01} if "patience" in settings else {}
-    epochs = 8 if "output_layers" in settings else 60
+    epochs = 60
+    if "output_layers" in settings or "views" in settings:  # These have many steps an epoch.
+        epochs = 8
     result = lp_bench.train(
         name,
         as_pyg(graph),
         out="run",
         beside=[],
+        metrics=["auc"],
         teacher="sgcn",
         trainer={"max_epochs": epochs},
         **small,
     )
     [run] = result["runs"]
-    assert run["test"]["auc"] > 0.65
+    if name != "popularity":  # The degrees of this graph are all alike.
+        assert run["test"]["auc"] > 0.65
 
     model, split = lp_bench.load_model(result.model_path), RandomSplit(Dataset(graph))
     assert run["split_hash"] == split.hash

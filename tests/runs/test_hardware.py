@@ -1,6 +1,5 @@
 """A GPU that cannot be used, and memory that runs out."""
 
-import numpy as np
 import pytest
 import torch
 from graphs import as_pyg, communities
@@ -65,9 +64,7 @@ def test_predict_out_of_memory_never_advises_a_k_below_one(monkeypatch):
 @pytest.mark.parametrize("name", ["ncnc", "llp"])
 def test_training_and_testing_leave_out_most_nodes_without_edges(monkeypatch, name):
     graph = as_pyg(communities())
-    graph.x = torch.cat(
-        [graph.x[:, :4], torch.rand(50_000, 4)]
-    )
+    graph.x = torch.cat([graph.x[:, :4], torch.rand(50_000, 4)])
     graph.num_nodes = len(graph.x)
     sizes = []
     inputs = lp_bench.models.LinkPredictor.inputs

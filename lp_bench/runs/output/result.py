@@ -11,7 +11,6 @@ from lp_bench.runs.output.result_formats import STEPS, StoredResult
 from lp_bench.storage.arrays import stated_checksum
 from lp_bench.storage.formats import RESULT
 
-RESULT_FORMAT = RESULT.version
 RESULT_FILE = "result.json"
 MODEL_FILE = "model.safetensors"
 CURVES_FILE = "curves.csv"

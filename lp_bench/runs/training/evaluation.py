@@ -19,6 +19,9 @@ from lp_bench.runs.training.sanity import doubts_about
 
 STAGES = ("valid", "test")
 _SHORTLIST = "The lists come from shortlists, as in predict; exact_lists=true scores all pairs."
+_SAMPLE = "The {stage} lists are judged on a sample of {most:,} nodes; exact_lists=true takes all."
+#: The most nodes whose lists are judged. The standard error of a recall is then under 0.8 and 0.3 points.
+MOST_SOURCES = {"valid": 4096, "test": 32_768}
 
 
 class Evaluation(NamedTuple):
@@ -66,26 +69,24 @@ def evaluate_model(
     for name, stage, stage_scores in zip(STAGES, stages, scores, strict=True):
         record[name] = evaluate(stage, stage_scores, pair_names)
 
-    if list_names:
-        model.to(hardware.device)
-        record["shortlist"] = False
-        for name, stage, known in zip(STAGES, stages, split.earlier_links(), strict=True):
-            lists = evaluate_lists(model, stage, known, list_names, job.exact_lists)
-            record[name] |= lists.values
-            record["shortlist"] |= lists.shortlisted
-        record = _in_order(record, names)
-
     test = split.stages.test
     approximations = list(model.approximations(test.graph))
-    if record.get("shortlist"):
-        approximations.append(_SHORTLIST)
+    if list_names:
+        model.to(hardware.device)
+        for name, stage, known in zip(STAGES, stages, split.earlier_links(), strict=True):
+            most = None if job.exact_lists else MOST_SOURCES[name]
+            lists = evaluate_lists(model, stage, known, list_names, job.exact_lists, most)
+            record[name] = _in_order(record[name] | lists.values, names)
+            if lists.sampled:
+                approximations.append(_SAMPLE.format(stage=name, most=most))
+        record["shortlist"] = lists.shortlisted
+        if lists.shortlisted:
+            record["retrieval_recall"] = lists.retrieval_recall
+            approximations.append(_SHORTLIST)
     warnings = doubts_about(test, scores[1])
     return Evaluation(record, scores, approximations, warnings, time.perf_counter() - started)
 
 
-def _in_order(record: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    """Put each stage's headline metrics first, in the order in which they were asked for."""
-    for stage in STAGES:
-        values = record[stage]
-        record[stage] = {name: values[name] for name in names if name in values} | values
-    return record
+def _in_order(values: dict[str, float], names: list[str]) -> dict[str, float]:
+    """The headline's metrics first, in the order in which they were asked for."""
+    return {name: values[name] for name in names if name in values} | values
