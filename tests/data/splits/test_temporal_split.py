@@ -15,7 +15,6 @@ from lp_bench.data.files.edges import load
 from lp_bench.data.splits import (
     TemporalSplit,
 )
-from lp_bench.data.splits.temporal import cut_times
 from lp_bench.graph import Graph
 from lp_bench.runs.training.evaluation import evaluate
 
@@ -121,8 +120,11 @@ def test_times_that_are_nearly_all_equal_are_refused():
 
 
 def test_coarse_times_are_cut_at_the_nearest_change():
+    log = growing_log(rows=1000)
     years = 2000 + torch.arange(1000) // 200
-    assert cut_times(years, 0.1, 0.2) == (2003, 2004)
+    valid, test, _ = TemporalSplit(replace(log, events=log.events._replace(times=years))).stages
+    for stage, rows in ((valid, 600), (test, 800)):
+        assert torch.equal(stage.graph.edges, Graph.of(200, log.events.edges[:, :rows]).edges)
 
 
 def test_a_log_whose_later_links_all_bring_a_new_node_is_refused():
