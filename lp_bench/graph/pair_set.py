@@ -17,9 +17,7 @@ class PairSet:
     are scored, and `inverse` the place among them of each given pair.
     """
 
-    def __init__(self, pairs: Tensor, space: LinkSpace | int, distinct: bool = True) -> None:
-        if isinstance(space, int):
-            space = LinkSpace.of(space)
+    def __init__(self, pairs: Tensor, space: LinkSpace, distinct: bool = True) -> None:
         self.num_nodes = space.num_nodes
         self.inverse: Tensor | None = None
         if distinct:
