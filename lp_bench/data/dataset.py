@@ -122,6 +122,7 @@ def merge_rows(
     if graph.weights is not None and (graph.weights == 1).all():
         graph = replace(graph, weights=None)
         weights = None
+        how = ""
     is_loop = pairs[0] == pairs[1]
     loops = int(is_loop.sum())
     directed_keys = ascending((pairs[0] * num_nodes + pairs[1])[~is_loop])

@@ -10,9 +10,11 @@ from torch import Tensor
 
 from lp_bench.data.dataset import Dataset, Events, merge_rows
 from lp_bench.data.files.links import Links
-from lp_bench.data.files.naming import Coded, in_order, positions
+from lp_bench.data.files.naming import Coded, are_whole_numbers, in_order, positions
 from lp_bench.data.files.settings import Settings, is_off
 from lp_bench.errors import require
+
+_MOST_COMPARED_NAMES = 200_000
 
 
 def assemble(
@@ -36,7 +38,7 @@ def assemble(
         graph,
         names=[name for side in sides for name in side.tolist()],
         events=None if links.times is None else Events(pairs, weights, torch.tensor(links.times)),
-        notes=[*links.notes, note],
+        notes=[*links.notes, *_look_alikes(sides), note],
     )
     return (dataset if match is None else match.attach(dataset)), sides
 
@@ -50,6 +52,18 @@ def _sides(links: Links, further: Sequence[tuple[Coded, Coded]]) -> list[pd.Inde
         targets.append(links.nodes[1])
     groups = [sources, targets] if links.bipartite else [sources + targets]
     return [in_order(first.append(others)) for first, *others in groups]
+
+
+def _look_alikes(sides: list[pd.Index]) -> list[str]:
+    """A note on names that differ only in letter case, letter width or a final full stop."""
+    for names in sides:
+        if len(names) <= _MOST_COMPARED_NAMES and not are_whole_numbers(names):
+            plain = names.str.normalize("NFKC").str.lower().str.removesuffix(".")
+            repeated = plain[plain.duplicated()]
+            if len(repeated):
+                first, second, *_ = names[plain == repeated[0]]
+                return [f"names that look alike, such as {first!r} and {second!r}, are two nodes"]
+    return []
 
 
 def numbered_pairs(sources: Coded, targets: Coded, sides: list[pd.Index]) -> Tensor:

@@ -66,7 +66,7 @@ def read_features(
 
 def _layout(table: Table) -> str:
     lists_features = table.width <= 3 and table.named(words.FEATURE) == 1
-    return "rows" if lists_features and not _is_key(table, 0) else "table"
+    return "rows" if lists_features and not table.is_key(0) else "table"
 
 
 def _spelled_as_known(names: pd.Index, known: pd.Index) -> pd.Index:
@@ -85,7 +85,7 @@ def _node_column(table: Table, known: pd.Index, end_titles: Collection[str]) -> 
     most = max(named_nodes.values())
     require(most, f"No column of {table.label} names a node of the edge list: check the file.")
     like_an_end = table.named({words.stem(title) for title in end_titles if title})
-    if like_an_end is not None and named_nodes.get(like_an_end) and _is_key(table, like_an_end):
+    if like_an_end is not None and named_nodes.get(like_an_end) and table.is_key(like_an_end):
         return like_an_end
     best = [column for column, count in named_nodes.items() if count == most]
     if not table.header or all(table.text(column).equals(table.text(best[0])) for column in best):
@@ -100,10 +100,6 @@ def _node_column(table: Table, known: pd.Index, end_titles: Collection[str]) -> 
         f"In {table.label}, {table.name(best[0])} and {table.name(best[1])} could both name the nodes",
         [Reading(f"{table.name(i)} names them", {"node": table.key(i)}) for i in best[:4]],
     )
-
-
-def _is_key(table: Table, column: int) -> bool:
-    return len(table.distinct(column)) == len(table)
 
 
 def _without_totals(table: Table, node: int, known: pd.Index) -> Table:

@@ -33,11 +33,11 @@ def damage_explained(path: Path, kind: str, remedy: str = "save it again") -> It
 
 def is_frame(source: Any) -> bool:
     """Whether this is a table of pandas, Polars or pyarrow."""
-    return hasattr(source, "columns") and (hasattr(source, "iloc") or hasattr(source, "schema"))
+    return isinstance(source, pd.DataFrame) or hasattr(type(source), "schema")
 
 
 def as_pandas(frame: Any) -> pd.DataFrame:
-    if hasattr(frame, "iloc"):
+    if isinstance(frame, pd.DataFrame):
         return frame
     if hasattr(frame, "collect"):  # A lazy frame of Polars.
         frame = frame.collect()

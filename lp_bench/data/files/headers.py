@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lp_bench.data.files import values
+from lp_bench.data.files.naming import TEXT
 from lp_bench.data.files.questions import Reading
 from lp_bench.data.files.tables import Table, counted, listed
 from lp_bench.data.files.words import are_paired, is_header_word, may_be_header_word, stem
@@ -39,7 +40,7 @@ def with_header(table: Table, clues: Clues) -> Table:
     table = _under_comment(table, clues) if place is None else _below(table, place)
     table.notes.append(f"header {listed(table.header, 12)}" if table.header else "no header")
     refuse_misfits(table)
-    return _without_totals(_without_empty_last_columns(table))
+    return _without_totals(without_empty_last_columns(table))
 
 
 def refuse_misfits(table: Table) -> None:
@@ -83,12 +84,11 @@ def _header_place(table: Table, clues: Clues) -> int | None:
         is_header = _is_header(table, place, row, clues)
         if is_header is False:
             return None
-        # A title may happen to hold the separator, and group names may stand above the header.
-        if _header_words(next_row, clues) > _header_words(row, clues) + 1:
+        if next_row and _is_better_header(table, place + 1, next_row, row, clues):
             continue
         if is_header:
             return place
-        if any(_numeric_columns(table, place)) or (clues.nodes is not None and table.width <= 2):
+        if _numeric_columns(table, place) or (clues.nodes is not None and table.width <= 2):
             return None
         table.ask(
             f"{table.label}, {table.unit} {table.frame.index[place]} may be a header or data",
@@ -106,9 +106,26 @@ def _is_padded_title(table: Table, place: int, row: list[str], clues: Clues) -> 
     return len(filled) < min(2, table.width) and not _is_node(table, place, filled[0], clues)
 
 
+def _is_better_header(
+    table: Table, place: int, row: list[str], above: list[str], clues: Clues
+) -> bool:
+    """A title may happen to hold the separator, and group names may stand above the header."""
+    if _header_words(row, clues) > _header_words(above, clues) + 1:
+        return True
+    is_fuller = row.count("") < above[1:].count("")
+    return is_fuller and _heads_numbers(table, place, row)
+
+
+def _heads_numbers(table: Table, place: int, row: list[str]) -> bool:
+    """Whether a word stands above a column of numbers."""
+    cells = pd.Series(row, dtype=TEXT)
+    is_word = ~(values.number_like(cells) | values.missing(cells))
+    return any(is_word[column] for column in _numeric_columns(table, place))
+
+
 def _is_header(table: Table, place: int, row: list[str], clues: Clues) -> bool | None:
     """None if nothing tells."""
-    is_number = values.number_like(pd.Series(row, dtype=table.frame[0].dtype)).tolist()
+    is_number = values.number_like(pd.Series(row, dtype=TEXT)).tolist()
     ends = [cell for cell in row[:2] if cell]
     if clues.nodes is not None and row[1:2] == ["0"]:
         ends = ends[:1] if row[0] else []  # Feature columns may be called 0, 1, ...
@@ -121,8 +138,7 @@ def _is_header(table: Table, place: int, row: list[str], clues: Clues) -> bool |
         return False
     if not is_number[0] and _continues_series(table, place, row[0]):
         return False
-    numeric = _numeric_columns(table, place)
-    if any(below and not above for below, above in zip(numeric, is_number, strict=False)):
+    if _heads_numbers(table, place, row) or _differs_in_form(table, place, row):
         return True
     if _header_words(row, clues) or (table.width > 1 and are_paired(row[0], row[1])):
         # A weak word among numbers is a value, such as a relation called `friend`.
@@ -150,14 +166,30 @@ def _is_node(table: Table, place: int, cell: str, clues: Clues) -> bool:
 def _continues_series(table: Table, place: int, cell: str) -> bool:
     """A cell is data if it differs from one below only in its digits, like `user1` and `user7`."""
     below = table.frame[0].iloc[place + 1 : place + _COMPARED_ROWS]
-    form = re.sub(r"\d+", "0", cell)
-    return "0" in form and (below.str.replace(r"\d+", "0", regex=True) == form).any()
+    form = re.sub(r"\d+", "0", cell.lower())
+    return "0" in form and (below.str.lower().str.replace(r"\d+", "0", regex=True) == form).any()
 
 
-def _numeric_columns(table: Table, place: int) -> list[bool]:
-    """Which columns hold only numbers below a row."""
-    below = table.frame.iloc[place + 1 : place + _COMPARED_ROWS, :_COMPARED_COLUMNS]
-    return [len(below) > 1 and values.number_like(cells).all() for _, cells in below.items()]
+def _differs_in_form(table: Table, place: int, row: list[str]) -> bool:
+    """Whether plain words head names like `n17`, or pandas' titles 0 and 1 head words."""
+    below = table.frame.iloc[place + 1 : place + _COMPARED_ROWS, :2]
+    if len(below) < _TITLE_ROWS:
+        return False
+    if row[:2] == ["0", "1"]:
+        return not any(values.number_like(below[column]).any() for column in below)
+    has_digits = any(below[column].str.contains(r"\d").all() for column in below)
+    return has_digits and not re.search(r"\d", "".join(row[:2]))
+
+
+def _numeric_columns(table: Table, place: int) -> list[int]:
+    """The columns that hold numbers below a row, but for gaps and a slip or two."""
+    below = table.keep(slice(place + 1, place + _COMPARED_ROWS))
+    numeric = []
+    for column in range(min(table.width, _COMPARED_COLUMNS)):
+        cells = values.filled(below.text(column))
+        if len(cells) > 1 and values.number_like(cells).mean() > 0.9:
+            numeric.append(column)
+    return numeric
 
 
 def _under_comment(table: Table, clues: Clues) -> Table:
@@ -169,7 +201,7 @@ def _under_comment(table: Table, clues: Clues) -> Table:
     return replace(table, header=titles) if is_header else table
 
 
-def _without_empty_last_columns(table: Table) -> Table:
+def without_empty_last_columns(table: Table) -> Table:
     """Rows that end in a separator leave such a column."""
     width = table.width
     while width > 1 and not table.title(width - 1) and (table.frame[width - 1] == "").all():
@@ -185,7 +217,7 @@ def _without_totals(table: Table) -> Table:
         return table
     above = table.keep(slice(-1))
     sums = [values.loose_numbers(above.text(column)).sum() for column in range(table.width)]
-    stated = values.loose_numbers(pd.Series(last, dtype=table.frame[0].dtype))
+    stated = values.loose_numbers(pd.Series(last, dtype=TEXT))
     if (above.frame[0] == last[0]).any() or (all(last) and not np.isclose(sums, stated).any()):
         return table
     table.notes.append("a row of totals skipped")

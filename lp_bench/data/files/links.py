@@ -1,5 +1,6 @@
 """From a table of links to the links themselves: their ends by name, weights and times."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,17 +8,16 @@ import pandas as pd
 
 from lp_bench.data.files import values, words
 from lp_bench.data.files.formats.listing import Listing
-from lp_bench.data.files.naming import Coded, are_whole_numbers, shared, without_decimals
+from lp_bench.data.files.naming import Coded, all_match, are_whole_numbers, shared, without_decimals
 from lp_bench.data.files.roles import amounts, labels, sides
 from lp_bench.data.files.roles.ends import end_columns
 from lp_bench.data.files.roles.filters import filtered, parse_filters
 from lp_bench.data.files.settings import Settings, is_off
 from lp_bench.data.files.tables import Table, counted, listed
+from lp_bench.errors import require
 
 _SMALLEST_WEIGHT = 1e-30
 _LARGEST_WEIGHT = 1e30
-#: A temporal split needs a time for training, one for validation and one for the test.
-_FEWEST_TIMES = 3
 _INSPECTED_COLUMNS = 50
 
 
@@ -55,18 +55,20 @@ def read_links(listing: Listing, settings: Settings) -> Links:
     filters = parse_filters(settings)
     table = filtered(whole, filters, settings)
     _add_plain_roles(table, roles, settings, {whole.column("", each.column) for each in filters})
+    with ThreadPoolExecutor(len(ends)) as pool:  # Hashing the names is half of all the work.
+        list(pool.map(table.coded, ends))
     for end in ends:
         labels.ask_about_gaps(table, end, settings)
     sources, targets = named_ends(table, ends)
     weights = read_weights(table, roles["weight"], settings) if "weight" in roles else None
     notes: list[str] = []
     times = _read_times(table, roles, settings, notes) if "time" in roles else None
-    bipartite = _is_bipartite(
-        listing, table, roles, (sources.names, targets.names), settings, notes
-    )
+    bipartite = _is_bipartite(listing, roles, (sources.names, targets.names), settings)
+    if bipartite and settings.bipartite is None:
+        notes.append("sources and targets are two kinds of node (else set dataset.bipartite=false)")
 
     summary = [f"{whole.label}: {'; '.join([*whole.notes, counted(len(whole), 'row')])}"]
-    summary += _described_columns(table, roles)
+    summary += _described_columns(listing, table, roles)
     if filters:
         summary.append(f"{listed(filters)} kept {len(table):,} of {counted(len(whole), 'row')}")
     if listing.directed and not bipartite:
@@ -117,7 +119,7 @@ def _add_plain_roles(
         if not table.header:
             labelling = labels.label_columns(table, free)
             free = [column for column in free if column not in labelling]
-        weight = amounts.weight_column(table, free)
+        weight = amounts.weight_column(table, free, max(roles["source"], roles["target"]))
         if weight is not None:
             roles["weight"] = weight
 
@@ -126,6 +128,10 @@ def named_ends(table: Table, ends: tuple[int, int]) -> tuple[Coded, Coded]:
     """A column that once had gaps is saved as 1.0, 2.0, ... and still names the nodes 1, 2, ..."""
     sources = table.nodes(ends[0])
     targets = table.nodes(ends[1])
+    require(
+        not (all_match(sources.names, r"[(\[][^)\]]*") and all_match(targets.names, r".*[)\]]")),
+        f"{table.label} has brackets around each pair: remove them.",
+    )
     plain_sources = without_decimals(sources.names)
     plain_targets = without_decimals(targets.names)
     if plain_sources is sources.names and plain_targets is targets.names:
@@ -152,8 +158,8 @@ def _read_times(
     """A time that the user did not ask for is dropped if it is too coarse to split by."""
     column = roles["time"]
     remedy = "correct it, or set dataset.time=false"
-    may_be_coarse = settings.time is None and table.sample(column).nunique() < _FEWEST_TIMES
-    if may_be_coarse and len(table.distinct(column)) < _FEWEST_TIMES:
+    may_be_coarse = settings.time is None and table.sample(column).nunique() < amounts.FEWEST_TIMES
+    if may_be_coarse and len(table.distinct(column)) < amounts.FEWEST_TIMES:
         notes.append(f"{table.name(column)} has too few different times to split by")
         del roles["time"]
         return None
@@ -166,35 +172,29 @@ def _read_times(
 
 
 def _is_bipartite(
-    listing: Listing,
-    table: Table,
-    roles: dict[str, int],
-    names: tuple[pd.Index, pd.Index],
-    settings: Settings,
-    notes: list[str],
+    listing: Listing, roles: dict[str, int], names: tuple[pd.Index, pd.Index], settings: Settings
 ) -> bool:
+    """As stated, else as declared, else as the rows before any filter suggest."""
     if settings.bipartite is not None:
         return settings.bipartite
-    bipartite = listing.bipartite
-    if bipartite is None:
-        ends = (roles["source"], roles["target"])
-        # A rating beside a time marks users and items, even where the user named the rating.
-        is_evidence = settings.weight is None or "time" in roles
-        unnamed = [column for column in _free_columns(table, roles) if not table.header]
-        rating = roles.get("weight", next(iter(unnamed), None)) if is_evidence else None
-        bipartite = sides.is_bipartite(table, ends, names, rating)
-        if not bipartite and not table.header and sides.are_numbered_apart(*names):
-            notes.append(
-                "a number means one node in both columns (else set dataset.bipartite=true)"
-            )
-    if bipartite:
-        notes.append("sources and targets are two kinds of node (else set dataset.bipartite=false)")
-    return bipartite
+    if listing.bipartite is not None:
+        return listing.bipartite
+    table = listing.table
+    has_time = "time" in roles
+    # A third column that the user called a weight is no rating, unless a time stands beside it.
+    may_be_rated = table.width > 2 and (has_time or settings.weight is None)
+    rating = 2 if may_be_rated and not table.header else None
+    ends = (roles["source"], roles["target"])
+    return sides.is_bipartite(table, ends, shared(*names), rating, has_time)
 
 
-def _described_columns(table: Table, roles: dict[str, int]) -> list[str]:
-    described = [f"{role} = {table.name(column)}" for role, column in roles.items()]
+def _described_columns(listing: Listing, table: Table, roles: dict[str, int]) -> list[str]:
+    """Where the format fixes the columns, only those that it does not use are worth a word."""
+    described = []
+    if listing.ends is None:
+        described = [f"{role} = {table.name(column)}" for role, column in roles.items()]
     unused = _free_columns(table, roles)
     if unused:
         described.append(f"unused: {listed([table.name(column) for column in unused])}")
-    return ["; ".join(described), *labels.merged_kinds(table, unused[:_INSPECTED_COLUMNS])]
+    notes = ["; ".join(described)] if described else []
+    return notes + labels.merged_kinds(table, unused[:_INSPECTED_COLUMNS])

@@ -28,6 +28,15 @@ class Coded(NamedTuple):
         return Coded(merged[self.codes], distinct)
 
 
+def factorized(values: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """[R] int32 codes and the distinct values as text. pandas would copy the codes twice more."""
+    encoded = pc.dictionary_encode(pa.array(values))
+    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+    distinct = chunks[-1].dictionary.cast(pa.large_string())
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
+    return codes, pd.Series(pd.array(distinct, dtype=TEXT))
+
+
 def numbered(count: int, first: int = 0) -> pd.Index:
     """The names of nodes that go by their numbers."""
     return pd.Index(

@@ -19,7 +19,7 @@ MAX_LINE = 2**22
 #: A packed file may grow to this many times its size, or to `_ALWAYS_UNPACKED` bytes.
 MAX_GROWTH = 200
 _ALWAYS_UNPACKED = 2**26
-_BLOCK = 2**20
+_BLOCK = 2**22
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -82,14 +82,15 @@ def text_blocks(
     skip: int = 0,
     limit: int = MAX_BYTES,
     prefix: str = "dataset.",
+    size: int = _BLOCK,
 ) -> Iterator[str]:
     """The text after `skip` lines, in blocks of whole lines that each end in "\\n"."""
-    size = 0
+    total = 0
     try:
         with opened(path, "rt", str(encoding or "utf-8-sig")) as file:
             while skip and file.readline(MAX_LINE):
                 skip -= 1
-            while block := file.read(_BLOCK):
+            while block := file.read(size):
                 rest_of_line = file.readline(MAX_LINE)
                 block += rest_of_line
                 require(
@@ -97,8 +98,8 @@ def text_blocks(
                     f"{path} holds binary data or a line of over {MAX_LINE:,} characters: "
                     "save it as CSV UTF-8 with one record per line.",
                 )
-                size += len(block)
-                check_size(path, size, limit)
+                total += len(block)
+                check_size(path, total, limit)
                 yield block if block.endswith("\n") else block + "\n"
     except (UnicodeError, LookupError) as error:
         raise LPBenchError(

@@ -32,7 +32,9 @@ RULES = {
         "over `categories`. Tags are lower-cased, cut at `separator`, and stripped of spaces, quotes "
         "and square brackets; they give 1 for each of `tags` that is among them and 0 for the others. "
         "A text is lower-cased and cut into words of two or more word characters; "
-        "it gives the count of each of `words` times its `idf`, scaled to unit length."
+        "it gives the count of each of `words` times its `idf`, scaled to unit length. "
+        "Under `plain`, a cell is first put in Unicode's form NFKC with straight apostrophes, and "
+        "loses a final full stop; \\N becomes the empty text."
     ),
 }
 _TAG_SEPARATORS = ("|", ";", ",")
@@ -52,7 +54,10 @@ def describe(table: Table, node: int, kinds: Mapping[Any, str]) -> list[Column]:
         only_numbers_the_rows = table.header and not table.title(i) and i not in stated
         if i != node and not only_numbers_the_rows:
             kind = choice("column kind", stated[i], KINDS) if i in stated else _kind(table, i)
-            columns.append({"name": table.title(i) or None, "position": i + 1, "kind": kind})
+            column: Column = {"name": table.title(i) or None, "position": i + 1, "kind": kind}
+            if kind in ("category", "tags"):
+                column["plain"] = True
+            columns.append(column)
     return columns
 
 
@@ -109,8 +114,9 @@ def parse(table: Table, column: Column, decimal: str | None, dayfirst: bool | No
     if column["kind"] == "number":
         return values.numbers(table, place, decimal, gaps=True, remedy=remedy)
     text = table.text(place)
-    if SQL_NULL.lower() not in column.get("categories", ()):  # It is one in some stored runs.
-        text = text.mask(text == SQL_NULL, "")
+    if column.get("plain"):  # The columns of older runs keep each spelling apart.
+        text = text.mask(text == SQL_NULL, "").str.normalize("NFKC").str.replace("’", "'")
+        text = text.str.removesuffix(".")
     return text.str.lower().to_numpy(dtype=object)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lp_bench.data.files.naming import TEXT, Coded
+from lp_bench.data.files.naming import TEXT, Coded, factorized
 from lp_bench.data.files.questions import Question, Reading
 from lp_bench.data.files.settings import SIDES, ColumnName
 from lp_bench.data.files.words import stem
@@ -19,7 +19,8 @@ from lp_bench.errors import LPBenchError, require
 __all__ = ["SIDES", "SQL_NULL", "Table", "counted", "listed"]
 
 SQL_NULL = r"\N"
-_SAMPLE_ROWS = 1000
+_SAMPLE_RUNS = 20
+_RUN_LENGTH = 50
 _SHOWN_ROWS = 3
 _SHOWN_COLUMNS = 10
 
@@ -35,6 +36,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     #: What goes before a setting's name in a message. `predict` has nothing there.
     prefix: str = "dataset."
+    #: The name of a text file's separator.
+    separator: str = ""
     #: The comment lines above the first row of a text file.
     comments: list[str] = field(default_factory=list)
     #: The lines that have another number of fields than the rows, with that number.
@@ -52,7 +55,8 @@ class Table:
 
     def keep(self, rows: Any) -> "Table":
         """The table of some rows, given by a mask or a slice."""
-        return replace(self, frame=self.frame.iloc[rows])
+        is_every_row = not isinstance(rows, slice) and rows.all()  # A mask would copy them all.
+        return replace(self, frame=self.frame if is_every_row else self.frame.iloc[rows])
 
     def title(self, column: int) -> str:
         """A column's name in the header, or "" if it has none."""
@@ -98,22 +102,29 @@ class Table:
 
     def sample(self, column: int) -> pd.Series:
         """Cells from all over a column, as text. They are enough to tell what it holds."""
-        step = max(1, len(self) // _SAMPLE_ROWS)
-        return self._as_text(self.frame[column].iloc[::step], column)
+        cells = self.frame[column]
+        if len(self) > 2 * _SAMPLE_RUNS * _RUN_LENGTH:  # Runs of rows are cheaper than single ones.
+            starts = np.linspace(0, len(self) - _RUN_LENGTH, _SAMPLE_RUNS, dtype=int)
+            cells = pd.concat([cells.iloc[start : start + _RUN_LENGTH] for start in starts])
+        return self._as_text(cells, column)
 
     def coded(self, column: int) -> Coded:
         """A column's distinct texts and each row's place among them."""
         if column not in self._coded:
             values = self.frame[column]
-            if values.dtype == object:
-                values = self.text(column)
-            codes, distinct = pd.factorize(values, use_na_sentinel=False)
-            spelled = self._as_text(pd.Series(distinct), column)
-            self._coded[column] = Coded(codes.astype(np.int32), distinct).renamed(spelled)
+            is_plain = (values.dtype == TEXT or values.dtype.kind in "iu") and not values.hasnans
+            codes, distinct = factorized(values if is_plain else self.text(column))
+            # Only the distinct values are spelled out and tidied, which may merge some.
+            raw = Coded(codes, pd.Index(distinct, dtype=TEXT))
+            self._coded[column] = raw.renamed(self._as_text(distinct, column))
         return self._coded[column]
 
     def distinct(self, column: int) -> pd.Index:
         return self.coded(column).names
+
+    def is_key(self, column: int) -> bool:
+        """Whether each row has a value of its own in a column."""
+        return len(self.distinct(column)) == len(self)
 
     def nodes(self, column: int) -> Coded:
         """A column in which every cell must name a node."""
@@ -146,7 +157,7 @@ class Table:
 
     def place(self, row: int, column: int) -> str:
         """One cell as messages describe it: the file, the line, the column and the value."""
-        value = self._as_text(self.frame[column].iloc[[row]], column).iloc[0]
+        value = self._as_text(self.frame[column].iloc[row : row + 1], column).iloc[0]
         shown = f" {value[:60]!r}" if value else ""
         return f"{self.label}, {self.unit} {self.frame.index[row]}: {self.name(column)}{shown}"
 
@@ -173,7 +184,7 @@ def _printable(cell: object) -> str:
 def listed(names: Any, most: int = 8) -> str:
     """The first few names, for a message."""
     shown = ", ".join(str(name)[:40] for name in names[:most])
-    return shown if len(names) <= most else f"{shown}, ..."
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def counted(count: int, noun: str) -> str:

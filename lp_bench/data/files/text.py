@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from lp_bench.checks import choice
 from lp_bench.data.files.naming import TEXT
-from lp_bench.data.files.opening import MAX_LINE, text_blocks
+from lp_bench.data.files.opening import text_blocks
 from lp_bench.data.files.tables import Table, counted
 from lp_bench.errors import LPBenchError, require
 
@@ -28,11 +28,13 @@ MAX_COLUMNS = 2**16
 COMMENT = re.compile(r"[#%]+( (?! *[,;|])|$)|```")
 _COMMENTED_LINK = r"[#%]+ ?\d+"
 _SAMPLE_LINES = 500
+_SAMPLE_SIZE = 2**20
+_PARSED_BYTES = 2**26
 _ONE_CHARACTER_COLONS = "\x1f"
 
 
 def first_lines(path: Path, encoding: str | None, skip: int, prefix: str = "dataset.") -> list[str]:
-    block = next(text_blocks(path, encoding, skip, prefix=prefix), "")
+    block = next(text_blocks(path, encoding, skip, prefix=prefix, size=_SAMPLE_SIZE), "")
     return block.split("\n", _SAMPLE_LINES)[:-1]
 
 
@@ -60,9 +62,9 @@ def read_text(
     )
     blocks = text_blocks(path, encoding, skip, prefix=prefix)
     frame, other_lines = _parse(path, blocks, separator, width, skip)
-    table = Table(str(path), frame, None, "line", [f"{separator}-separated"], prefix)
+    table = Table(str(path), frame, None, "line", [f"{separator}-separated"], prefix, separator)
     table.comments = [line for line in comments if line.strip()]
-    return _tidied(table, other_lines, separator)
+    return _tidied(table, other_lines)
 
 
 def candidates(stated: str | None, spaces: bool, prefix: str) -> list[str]:
@@ -109,64 +111,84 @@ def _regular(text: str, separator: str) -> str:
 
 
 def _parse(
-    path: Path, blocks: Iterable[str], separator: str, width: int, skip: int
+    path: Path, blocks: Iterator[str], separator: str, width: int, skip: int
 ) -> tuple[pd.DataFrame, dict[int, str]]:
-    """The rows of `width` cells, indexed by line, and the text of every other line."""
-    stream = io.BytesIO()
-    line_count = 1
+    """The rows of `width` cells, indexed by line, and the text of every other line.
+
+    The text is parsed a block at a time, so that it is never in memory beside all its cells.
+    """
+    parts = []
+    row_lines = []
+    other_lines = {}
+    lines_before = skip
     for block in blocks:
-        stream.write(_regular(block, separator).encode(errors="replace"))
-        line_count += block.count("\n")
-        require(
-            line_count * width <= MAX_CELLS,
-            f"{path} has over {MAX_CELLS:,} values, which is the limit: use a part of it.",
-        )
-    stream.write(b"\n")  # A quote that is never closed swallows this line, and so shows itself.
-    others: dict[int, str] = {}
+        line_count = _checked_line_count(path, block, lines_before, width)
+        cells, others = _tokenised(block, separator, width)
+        lines = np.arange(line_count, dtype=np.int32) + lines_before + 1
+        if len(cells) + len(others) != line_count:
+            # A quoted value runs over the line, and so may run over the end of a block.
+            block = "".join([block, *blocks])
+            _checked_line_count(path, block, lines_before, width)
+            lines = _starting_lines(path, block, separator, lines_before)
+            cells, others = _tokenised(block, separator, width)
+        parts.append(cells)
+        row_lines.append(np.delete(lines, list(others)))
+        other_lines |= {int(lines[row]): text for row, text in others.items()}
+        lines_before += line_count
+    require(parts, f"{path} has no rows.")
+    columns = [pd.array(column, dtype=TEXT) for column in pa.concat_tables(parts).columns]
+    frame = pd.DataFrame(dict(enumerate(columns)), np.concatenate(row_lines), copy=False)
+    return frame, other_lines
+
+
+def _checked_line_count(path: Path, block: str, lines_before: int, width: int) -> int:
+    line_count = block.count("\n")
+    require(
+        (lines_before + line_count) * width <= MAX_CELLS,
+        f"{path} has over {MAX_CELLS:,} values, which is the limit: use a part of it.",
+    )
+    return line_count
+
+
+def _tokenised(block: str, separator: str, width: int) -> tuple[pa.Table, dict[int, str]]:
+    """The rows of `width` cells, and the text of the others by their place among all rows."""
+    others = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         others[row.number - 1] = row.text
         return "skip"
 
+    # A quote that is never closed swallows the empty last line, and so a row goes missing.
+    content = _regular(block, separator).encode(errors="replace") + b"\n"
     names = [str(column) for column in range(width)]
-    try:
-        cells = pyarrow.csv.read_csv(
-            pa.BufferReader(stream.getbuffer()),
-            # Only one thread knows the number of each row.
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * MAX_LINE),
-            pyarrow.csv.ParseOptions(
-                delimiter=_delimiter(separator),
-                quote_char=False if separator == "colons" else '"',
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
-    except pa.ArrowInvalid as error:
-        _starting_lines(path, stream, separator, skip)
-        raise LPBenchError(f"{path} has a row of over {MAX_LINE:,} bytes: shorten it.") from error
-    if len(cells) + len(others) == line_count:
-        lines = np.arange(line_count, dtype=np.int32) + skip + 1
-    else:
-        lines = _starting_lines(path, stream, separator, skip)
-    del stream
-    columns = {i: pd.array(pc.utf8_trim_whitespace(cells[i]), dtype=TEXT) for i in range(width)}
-    frame = pd.DataFrame(columns, index=np.delete(lines, list(others)), copy=False)
-    return frame, {int(lines[row]): text for row, text in others.items()}
+    cells = pyarrow.csv.read_csv(
+        pa.BufferReader(content),
+        # Only a single thread knows the number of each row.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_PARSED_BYTES),
+        pyarrow.csv.ParseOptions(
+            delimiter=_delimiter(separator),
+            quote_char=False if separator == "colons" else '"',
+            newlines_in_values='"' in block,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    trimmed = [pc.utf8_trim_whitespace(column[:-1]) for column in cells.columns]
+    return pa.table(trimmed, names), others
 
 
-def _starting_lines(path: Path, stream: io.BytesIO, separator: str, skip: int) -> np.ndarray:
-    """The line on which each row starts, in a file whose quoted values run over several lines.
+def _starting_lines(path: Path, text: str, separator: str, lines_before: int) -> np.ndarray:
+    """The line on which each row starts.
 
     pyarrow lets a stray quote swallow the rows below it, which Python's strict reader refuses.
     """
-    stream.seek(0)
-    rows = csv.reader(map(bytes.decode, stream), delimiter=_delimiter(separator), strict=True)
-    starts = [skip + 1]
+    lines = io.StringIO(_regular(text, separator))
+    rows = csv.reader(lines, delimiter=_delimiter(separator), strict=True)
+    starts = [lines_before + 1]
     try:
         for _ in rows:
-            starts.append(skip + rows.line_num + 1)
+            starts.append(lines_before + rows.line_num + 1)
     except csv.Error as error:
         raise LPBenchError(
             f"{path}, line {starts[-1]}: a quote is not closed where its value ends. "
@@ -175,22 +197,25 @@ def _starting_lines(path: Path, stream: io.BytesIO, separator: str, skip: int) -
     return np.array(starts[:-1])
 
 
-def _tidied(table: Table, other_lines: dict[int, str], separator: str) -> Table:
+def _tidied(table: Table, other_lines: dict[int, str]) -> Table:
     """Drop comments and empty rows, and take back the rows that only end in spare separators."""
     comment_count = len(table.comments)
+    first_line = min([*other_lines, *table.frame.index[:1]], default=0)
     padded = {}
     for line, text in other_lines.items():
-        cells = cells_of(text, separator)
+        cells = cells_of(text, table.separator)
         if text.startswith(("#", "%", "```")):
             comment_count += 1
         elif len(cells) > table.width and not any(cells[table.width :]):
             padded[line] = cells[: table.width]
+        elif line == first_line and text.startswith('"') and len(cells) == table.width - 1:
+            padded[line] = ["", *cells]  # R writes no title above its row names.
         elif any(cells):
             table.misfits[line] = len(cells)
     if padded:
         taken_back = pd.DataFrame.from_dict(padded, orient="index", dtype=TEXT)
         table.frame = pd.concat([table.frame, taken_back]).sort_index()
-    is_comment = _is_comment(table.frame, separator)
+    is_comment = _is_comment(table.frame, table.separator)
     comment_count += int(is_comment.sum())
     if comment_count:
         table.notes.append(f"{counted(comment_count, 'comment line')} skipped")

@@ -27,6 +27,7 @@ DATE = (
     rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{{4}}|\d\d)"
     rf"|([A-Z][a-z]+,? )?(\d\d?\.?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ](\d{{4}}|\d\d))(,?[ T:]\d.*)?"
 )
+MONTH = r"\d{4}-\d\d"
 _YEAR_LAST = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b"
 _MONTHS = 12
 
@@ -89,22 +90,27 @@ def numbers(
 
 
 def _proved_decimal(table: Table, column: int, text: pd.Series) -> str | None:
-    """The decimal mark of a column that holds commas, which may also mark thousands."""
-    has_comma = text.str.contains(",", regex=False).to_numpy(bool)
-    if not has_comma.any():
+    """The decimal mark of a column in which a mark may also stand between thousands.
+
+    A point is in doubt only beside semicolons, which countries with a decimal comma use.
+    """
+    has_mark = text.str.contains(",", regex=False).to_numpy(bool)
+    if not has_mark.any() and table.separator == "semicolon":
+        has_mark = text.str.contains(".", regex=False).to_numpy(bool)
+    if not has_mark.any():
         return None
     fitting = [mark for mark, form in _SPELLINGS.items() if all_match(filled(text), form)]
     if len(fitting) == 2:
         table.ask(
-            f"{table.place(int(has_comma.argmax()), column)} has two readings",
+            f"{table.place(int(has_mark.argmax()), column)} has two readings",
             [
-                Reading("the comma marks thousands", {"decimal": "point"}),
-                Reading("the comma marks decimals", {"decimal": "comma"}),
+                Reading("1,234.5 is how numbers are written", {"decimal": "point"}),
+                Reading("1.234,5 is how numbers are written", {"decimal": "comma"}),
             ],
         )
     if fitting == ["comma"]:
         table.spelling["decimal"] = "comma"
-    return _likelier_decimal(text)
+    return fitting[0] if fitting else _likelier_decimal(text)
 
 
 def times(
@@ -136,6 +142,7 @@ def times(
 
 def dates(text: pd.Series) -> np.ndarray:
     """Seconds since 1970, or NaN. A date without an offset is in UTC, and its month comes first."""
+    text = text.mask(text.str.fullmatch(MONTH), text + "-01")
     cells = pa.array(text.str.replace(r"^(\d{4})[/.](\d\d)[/.]", r"\1-\2-", regex=True))
     for zone in (None, "UTC"):  # pyarrow is fast, and reads columns that are all ISO 8601.
         with suppress(pa.ArrowInvalid):

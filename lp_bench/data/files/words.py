@@ -40,12 +40,15 @@ THING = ITEM | _words(
 )
 #: Other kinds of node.
 ENTITY = _words("drug compound disease gene protein company person entity account order invoice")
+KIND = PERSON | THING | ENTITY | SOURCE | TARGET | PEER
 NODE = USER | ITEM | {"", "node", "name", "vertex"}
 IDENTIFIER = _words("id ids no nr number code key idx index name")
 ROW_NUMBER = {"", "index", "edge", "row", "unnamed0"}
 
 WEIGHT = _words("weight")
-TIME = _words("time timestamp date datetime ts unixtime unixts epoch year")
+TIME = _words("time timestamp date datetime t ts unixtime unixts epoch year")
+#: These count either from the start of a log, or round and round like the days of a week.
+PERIOD = _words("day week month step timestep snapshot period round season since")
 LABEL = _words("label sign y class polarity")
 SIGNED = LABEL | _words("weight rating score vote trust value sentiment correlation effect")
 AMOUNT = SIGNED | _words("count quantity amount price strength distance duration")
@@ -54,17 +57,23 @@ FEATURE = _words("feature featurename attribute key tag word")
 
 _HEADER = SOURCE | TARGET | NODE | WEIGHT | _words("time date feature")
 _WIDER_HEADER = _HEADER | PEER | PERSON | THING | ENTITY | TIME | AMOUNT | RELATION
+#: RecBole writes a column's type after its name.
+_TYPE = re.compile(r":(token|float)(_seq)?$")
 
 
 def stem(name: object) -> str:
     """A name without case, punctuation or a final "id": `User ID` and `userId` are both `user`."""
-    return re.sub(r"[\W_]", "", str(name).casefold()).removesuffix("id")
+    return re.sub(r"[\W_]", "", _TYPE.sub("", str(name)).casefold()).removesuffix("id")
 
 
 def parts(name: str) -> list[str]:
     """The lower-case words of a name: `fromUser_1` has from, user and 1."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _TYPE.sub("", name))
     return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
+def last_word(name: str) -> str:
+    return "".join(parts(name)[-1:])
 
 
 def is_header_word(cell: str) -> bool:
@@ -77,7 +86,7 @@ def may_be_header_word(cell: str) -> bool:
     unnumbered = re.sub(r"[12]$", "", cell)
     if not re.search(r"[^\W\d_]", unnumbered):
         return False
-    return stem(unnumbered) in _WIDER_HEADER - {"y"} or parts(unnumbered)[-1] == "id"
+    return stem(unnumbered) in _WIDER_HEADER - {"y", "t"} or parts(unnumbered)[-1] == "id"
 
 
 def are_paired(first: str, second: str) -> bool:

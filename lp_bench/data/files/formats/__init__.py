@@ -11,7 +11,7 @@ import scipy.sparse
 import torch
 
 from lp_bench.data.files import frames, reading
-from lp_bench.data.files.formats import lines, matrices, networks, pajek
+from lp_bench.data.files.formats import grids, lines, matrices, networks, pajek
 from lp_bench.data.files.formats.listing import Listing
 from lp_bench.data.files.headers import Clues, with_header
 from lp_bench.data.files.opening import ending, existing, is_path, opened
@@ -40,8 +40,8 @@ _ENDINGS = {
 _OPENINGS = {
     "graphml": rb"\s*(<[?!][^>]*>\s*)*<graphml",
     "gexf": rb"\s*(<[?!][^>]*>\s*)*<gexf",
-    "gml": rb"\s*((#|Creator|Version).*\s+)*graph\s*\[",
-    "pajek": rb"(?i)\s*((%|\*network).*\s+)*\*vertices\s+\d",
+    "gml": rb"\s*((#|Creator|Version)[^\r\n]*+\s+)*graph\s*\[",
+    "pajek": rb"(?i)\s*((%|\*network)[^\r\n]*+\s+)*\*vertices\s+\d",
     "mtx": rb"(?i)%+MatrixMarket",
 }
 _OPENING_BYTES = 4096
@@ -56,7 +56,7 @@ def read_listing(source: Any, settings: Settings) -> Listing:
 def _from_file(path: Path, settings: Settings) -> Listing:
     reading.refuse_other_formats(path)
     if ending(path) in reading.PARQUET:
-        return matrices.from_frame(str(path), frames.read_parquet(path), settings)
+        return grids.from_frame(str(path), frames.read_parquet(path), settings)
     if ending(path) in reading.NUMPY:
         return matrices.from_array(str(path), frames.read_matrix(path, "edge_index"), settings)
     name = settings.format or _declared_format(path)
@@ -89,20 +89,21 @@ def _from_cells(path: Path, settings: Settings) -> Listing:
         skip=settings.skip,
         sheet=settings.sheet,
     )
-    if matrices.holds_matrix(cells, settings):
-        return matrices.from_cells(cells, settings)
-    declared = lines.declared_layout(cells)
-    if declared is not None and not settings.header:
-        return declared
+    found = None if settings.header else lines.declared_layout(cells)
+    found = found or grids.read_grid(cells, settings)
+    if found is not None:
+        return found
     titles = (settings.source, settings.target, settings.weight, settings.time)
     table = with_header(cells, Clues(settings.header, "header", titles))
+    if settings.header is None:
+        lines.ask_about_size_line(table)
     is_directed = any(re.match(r"#\s*Directed graph", comment) for comment in table.comments)
     return Listing(table, directed=is_directed)
 
 
 def _from_object(source: Any, settings: Settings) -> Listing:
     if frames.is_frame(source):
-        return matrices.from_frame("the DataFrame", frames.as_pandas(source), settings)
+        return grids.from_frame("the DataFrame", frames.as_pandas(source), settings)
     if hasattr(source, "is_multigraph"):
         return networks.from_networkx("the networkx graph", source, settings)
     if isinstance(source, torch.Tensor) and source.layout == torch.strided:
@@ -121,6 +122,6 @@ def _from_object(source: Any, settings: Settings) -> Listing:
             )
         return Listing(frames.from_rows("the list", rows))
     raise LPBenchError(
-        f"A {type(source).__name__} cannot be read as a graph: pass a path, a DataFrame, a networkx "
+        f"The type {type(source).__name__} holds no graph: pass a path, a DataFrame, a networkx "
         "graph, a SciPy matrix, an array, a list of pairs or a homogeneous PyG Data."
     )

@@ -20,6 +20,7 @@ from lp_bench.errors import LPBenchError, require
 
 #: A list of neighbours has lines of many lengths, and no length is much commoner than this.
 _COMMONEST_LENGTH = 0.8
+_FEWEST_COUNTED = 20
 _NUMBERS_ONLY = re.compile(r"[\d\s,;:\[\]]+")
 _ATTRIBUTE_DICT = re.compile(r"[^{]*[^{\s,;][\s,;]\{('.*)?\}")
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
@@ -32,11 +33,7 @@ def declared_layout(cells: Table) -> Listing | None:
         cells.header = ["source", "target", "weight", "time"][: cells.width]
         cells.notes.append(f"KONECT, {konect[1]}")
         listing = Listing(cells, (0, 1), konect[1] == "bip", directed=konect[1] == "asym")
-    elif (
-        "colons-separated" in cells.notes
-        and cells.width == 4
-        and cells.frame.iloc[0, 3].isdecimal()
-    ):
+    elif cells.separator == "colons" and cells.width == 4 and cells.frame.iloc[0, 3].isdecimal():
         cells.header = ["user", "item", "rating", "timestamp"]
         cells.notes.append("MovieLens")
         listing = Listing(cells, (0, 1), bipartite=True)
@@ -44,6 +41,22 @@ def declared_layout(cells: Table) -> Listing | None:
         return None
     refuse_misfits(cells)
     return listing
+
+
+def ask_about_size_line(table: Table) -> None:
+    """Many lists begin with their numbers of nodes and of links, which look like one more link."""
+    first = table.frame.iloc[0].tolist()
+    ends_in_count = first[-1] == str(len(table) - 1) and len(table) > _FEWEST_COUNTED
+    if table.header or not ends_in_count or not all(cell.isdecimal() for cell in first):
+        return
+    line = int(table.frame.index[0])
+    table.ask(
+        f"{table.label}, {table.unit} {line} ends in the number of rows below it",
+        [
+            Reading("it gives the size of the graph", {"skip": line}),
+            Reading("it is a link like the other rows", {"header": False}),
+        ],
+    )
 
 
 def _data_lines(path: Path, settings: Settings) -> dict[int, str]:
@@ -58,7 +71,7 @@ def _is_comment(line: str) -> bool:
 def has_attribute_dicts(top: list[str]) -> bool:
     """Whether lines look like `0 3 {'weight': 4}`, which networkx writes by default."""
     lines = [line.strip() for line in top if line.strip() and not _is_comment(line)]
-    return bool(lines) and bool(_ATTRIBUTE_DICT.fullmatch(lines[0]))
+    return bool(lines) and all(map(_ATTRIBUTE_DICT.fullmatch, lines[1:2] or lines))
 
 
 def read_attribute_dicts(path: Path, settings: Settings) -> Listing:
@@ -69,7 +82,7 @@ def read_attribute_dicts(path: Path, settings: Settings) -> Listing:
     graph = networkx.MultiDiGraph()
     for number, line in lines.items():
         ends, brace, attributes = line.partition("{")
-        names = ends[:-1].split(ends[-1:] or " ")
+        names = ends[:-1].split(ends[-1]) if ends and brace else []
         # NumPy's numbers are written as np.float64(0.5), which is no literal.
         attributes = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", attributes)
         try:
@@ -102,7 +115,13 @@ def _splitter(lines: list[str], settings: Settings) -> Callable[[str], list[str]
         node, *neighbours = cells_of(line, separator)
         return [node.removesuffix(":"), *filter(None, neighbours)]
 
-    return split
+    def split_cell(line: str) -> list[str]:
+        """For a second column that holds all the neighbours, as `b,c` or `['b', 'c']`."""
+        node, *cells = split(line)
+        names = (name.strip(" '[]") for cell in cells for name in re.split("[,;|]", cell))
+        return [node, *filter(None, names)]
+
+    return split_cell if all(len(split(line)) <= 2 for line in lines) else split
 
 
 def lists_neighbours(top: list[str], settings: Settings) -> bool:
@@ -133,9 +152,8 @@ def read_adjacency(path: Path, settings: Settings) -> Listing:
     first = min(rows)
     has_header = settings.header
     if has_header is None:
-        has_header = all(map(words.may_be_header_word, rows[first][:2])) and not re.search(
-            r"\d", lines[first]
-        )
+        below = {name for number, row in rows.items() if number != first for name in row}
+        has_header = words.may_be_header_word(rows[first][0]) and below.isdisjoint(rows[first])
     if has_header:
         del rows[first]
     links = [(number, row[0], neighbour) for number, row in rows.items() for neighbour in row[1:]]

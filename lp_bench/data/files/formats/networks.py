@@ -60,7 +60,7 @@ def read_gml(path: Path, settings: Settings) -> Listing:
         if depth > MAX_DEPTH:
             raise LPBenchError(f"{path} is nested over {MAX_DEPTH} deep, the limit: flatten it.")
     # networkx refuses a repeated link unless the file says that it has some.
-    text = re.sub(r"(?m)^\s*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+    text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
     with frames.damage_explained(path, "GML", "export it again"):
         graph = networkx.parse_gml(text, label=None)
     for *_, attributes in graph.edges(data=True):

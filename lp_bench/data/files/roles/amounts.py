@@ -3,6 +3,7 @@
 import numpy as np
 
 from lp_bench.data.files import values, words
+from lp_bench.data.files.naming import all_match
 from lp_bench.data.files.questions import Reading
 from lp_bench.data.files.tables import Table
 
@@ -11,6 +12,10 @@ _UNIX_TIMES = (6.3e8, 2.2e9)
 _YEARS = (1800, 2100)
 _COMPACT_DATES = (18000101, 21001231)
 _TIME_ENDINGS = ("date", "timestamp", "datetime", "ts", "at", "year")
+#: A temporal split needs a time for training, one for validation and one for the test.
+FEWEST_TIMES = 3
+_FEWEST_STEPS = 20
+_PARSED_CELLS = 20
 _MOST_OFFERED = 4
 
 
@@ -35,13 +40,14 @@ def holds_unix_times(table: Table, column: int) -> bool:
 
 
 def is_dated(table: Table, column: int) -> bool:
-    """Whether a column holds dates, or numbers under a title that says that they are times."""
+    """Whether a column holds dates, or has a title that says so and values that fit it."""
     if values.holds_dates(table, column):
         return True
     title = table.title(column)
-    last_word = "".join(words.parts(title)[-1:])
-    says_time = words.stem(title) in words.TIME or last_word in _TIME_ENDINGS
-    return says_time and values.holds_numbers(table, column)
+    if words.stem(title) not in words.TIME and words.last_word(title) not in _TIME_ENDINGS:
+        return False
+    some_cells = values.filled(table.sample(column)).head(_PARSED_CELLS)
+    return values.holds_numbers(table, column) or bool(np.isfinite(values.dates(some_cells)).any())
 
 
 def _is_plainly_time(table: Table, column: int) -> bool:
@@ -53,14 +59,17 @@ def _is_plainly_time(table: Table, column: int) -> bool:
 
 
 def _may_be_time(table: Table, column: int) -> bool:
-    """Years, dates like 20240131, and whole numbers that never fall from one row to the next."""
-    numbers = sampled_numbers(table, column)
-    if (numbers % 1).any() or len(np.unique(numbers)) < 3:
+    """Periods such as weeks. Without a header: years, dates like 20240131, and rising numbers."""
+    if table.header and words.stem(table.title(column)) not in words.PERIOD:
         return False
-    never_fall = len(numbers) >= 20 and (np.diff(numbers) >= 0).all()
-    return (
-        bool(never_fall) or _lies_within(numbers, _YEARS) or _lies_within(numbers, _COMPACT_DATES)
-    )
+    if table.sample(column).nunique() < FEWEST_TIMES or has_fractions(table, column):
+        return False
+    if table.header:
+        return values.holds_numbers(table, column) or all_match(table.sample(column), values.MONTH)
+    numbers = sampled_numbers(table, column)
+    steps = np.diff(numbers)
+    is_rising = len(steps) >= _FEWEST_STEPS and (steps >= 0).all() and (steps != 1).any()
+    return bool(is_rising) or _lies_within(numbers, _YEARS) or _lies_within(numbers, _COMPACT_DATES)
 
 
 def time_column(table: Table, free: list[int]) -> int | None:
@@ -68,11 +77,10 @@ def time_column(table: Table, free: list[int]) -> int | None:
     found = [column for column in free if _is_plainly_time(table, column)]
     if len(found) > 1:
         found = [column for column in found if table.sample(column).nunique() > 1] or found[:1]
-    if len(found) > 1:
-        doubt = f"{table.label} has several columns of times"
-    elif found or table.header:
-        return found[0] if found else None
-    else:
+    if len(found) == 1:
+        return found[0]
+    doubt = f"{table.label} has several columns of times"
+    if not found:
         found = [column for column in free if _may_be_time(table, column)]
         if not found:
             return None
@@ -81,11 +89,13 @@ def time_column(table: Table, free: list[int]) -> int | None:
         Reading(f"{table.name(column)} is when a link formed", {"time": table.key(column)})
         for column in found[:_MOST_OFFERED]
     ]
+    if not table.header and not _is_plainly_time(table, found[0]):
+        readings.append(Reading("it is a link's weight", {"weight": table.key(found[0])}))
     table.ask(doubt, [*readings, Reading("the links have no time", {"time": False})])
 
 
-def weight_column(table: Table, free: list[int]) -> int | None:
-    """The column called weight. Without a header, the one column of numbers that is left."""
+def weight_column(table: Table, free: list[int], last_end: int) -> int | None:
+    """The column called weight. Without a header, the one column of numbers after the ends."""
     if table.header:
         named = table.named(words.WEIGHT)
         return named if named in free and len(values.filled(table.sample(named))) else None
@@ -93,7 +103,8 @@ def weight_column(table: Table, free: list[int]) -> int | None:
         column
         for column in free
         if values.holds_numbers(table, column)
-        and not holds_unix_times(table, column)
+        and (column > last_end or has_fractions(table, column))
+        and not (holds_unix_times(table, column) or _may_be_time(table, column))
         and (sampled_numbers(table, column) > 0).any()
     ]
     if len(found) > 1:

@@ -17,7 +17,9 @@ _INSPECTED_COLUMNS = 30
 _MOST_OFFERED = 4
 #: Two columns name nodes of one kind if this share of the smaller one's names is in both.
 _OVERLAP = 0.1
-_KINDS = words.PERSON | words.THING | words.ENTITY | words.SOURCE | words.TARGET | words.PEER
+#: A column of nodes has at least this many names, and this share of another one's.
+_FEWEST_NAMES = 11
+_SIMILAR = 0.6
 
 
 def end_columns(
@@ -100,11 +102,11 @@ def _numbers_the_rows(table: Table, column: int) -> bool:
     """One called id may also name the sources, as beside `parent_id`, so it is not set aside."""
     title = table.title(column)
     is_titled_so = words.stem(title) in words.ROW_NUMBER and title.lower() != "id"
-    return bool(table.header) and column == 0 and is_titled_so and table.frame[0].is_unique
+    return bool(table.header) and column == 0 and is_titled_so and table.is_key(0)
 
 
 def _describes(table: Table, column: int) -> bool:
-    last_word = "".join(words.parts(table.title(column))[-1:])
+    last_word = words.last_word(table.title(column))
     is_single_letter = len(last_word) == 1
     return last_word in words.AMOUNT | words.RELATION and not is_single_letter
 
@@ -127,29 +129,30 @@ def _unnamed_ends(table: Table, free: list[int]) -> Ends:
 
 
 def _choose_two(table: Table, columns: list[int]) -> list[int]:
-    """The first two of three or more columns, unless a later one has a claim to be an end."""
+    """The first two of three or more columns, unless later ones have a claim to be the ends."""
     first, second, third, *_ = columns
-    pairs = [
+    titled_pairs = [
         sorted(pair)
         for pair in permutations(columns, 2)
         if words.are_paired(table.title(pair[0]), table.title(pair[1]))
     ]
-    if [first, second] in pairs or _share_words(table, first, second):
+    if [first, second] in titled_pairs or _share_words(table, first, second):
         return [first, second]
-    if pairs and _share_names(table, *pairs[0]):
-        if not _share_names(table, first, second) or table.frame[first].is_unique:
-            return pairs[0]
-        _ask(table, sorted({first, second, *pairs[0]}))
-    if _is_relation(table, second, between=(first, third)):
-        if _share_words(table, first, third):
-            return [first, third]
-        if not table.header and not values.holds_numbers(table, third):
+    if titled_pairs and _share_names(table, *titled_pairs[0]):
+        if table.is_key(first) or not _share_names(table, first, second):
+            return titled_pairs[0]
+        _ask(table, sorted({first, second, *titled_pairs[0]}))
+    # A triple: the ends share their names, and beside them stands a relation or the row's own id.
+    if _share_words(table, first, third) and _is_relation(table, second, between=(first, third)):
+        return [first, third]
+    is_no_end = table.is_key(first) or _is_relation(table, first, between=(second, third))
+    if _share_words(table, second, third) and is_no_end:
+        return [second, third]
+    if table.title(first).lower() == "id" and table.is_key(first):
+        if _share_names(table, first, second):
             _ask(table, [first, second, third])
-    if table.title(first).lower() == "id" and table.frame[first].is_unique:
-        if not _share_names(table, first, second):
-            return columns[1:3] if len(columns) == 3 else _choose_two(table, columns[1:])
-        _ask(table, [first, second, third])
-    rivals = [column for column in columns[2:] if _has_claim(table, column, first, second)]
+        return columns[1:] if len(columns) == 3 else _choose_two(table, columns[1:])
+    rivals = [column for column in columns[2:] if _has_claim(table, column, (first, second))]
     if rivals:
         _ask(table, [first, second, *rivals])
     return [first, second]
@@ -171,38 +174,63 @@ def _is_relation(table: Table, column: int, between: Ends) -> bool:
     return not values.holds_numbers(table, column) and len(table.distinct(column)) <= fewest_names
 
 
-def _has_claim(table: Table, column: int, first: int, second: int) -> bool:
-    """Whether a column looks as much like an end as the first two do."""
-    if any(_share_words(table, column, end) for end in (first, second)):
+def _has_claim(table: Table, column: int, ends: Ends) -> bool:
+    """Whether a later column looks as much like an end as the first two do."""
+    first, second = ends
+    if any(_share_words(table, column, end) for end in ends):
         return True
-    if table.header:
-        title = table.title(column)
-        last_word = "".join(words.parts(title)[-1:])
-        if last_word not in words.IDENTIFIER - {"name"} and words.stem(title) not in _KINDS:
-            return False
-        # `gene_name` only describes `gene_id`.
-        subjects = [words.parts(table.title(end))[:1] for end in (first, second)]
-        return words.parts(title)[:1] not in subjects
-    if holds_unix_times(table, first) and not holds_unix_times(table, second):
-        return column == second + 1
-    fewest_names = min(len(table.distinct(end)) for end in (first, second))
-    if holds_unix_times(table, column) or len(table.distinct(column)) < 0.7 * fewest_names:
+    if table.header and _is_titled_as_node(table, column, ends):
+        return True
+    if all(words.stem(table.title(end)) in words.KIND for end in ends):
         return False
-    if not values.holds_numbers(table, column):
-        return not _share_names(table, first, second)
-    # Among numbered nodes, a column of nodes draws on the same numbers as another one does.
-    names = table.distinct(column)
+    if holds_unix_times(table, column):
+        return False
+    if holds_unix_times(table, first) and not holds_unix_times(table, second):
+        return True
+    count = len(table.distinct(column))
+    end_counts = [len(table.distinct(end)) for end in ends]
+    if count < max(_FEWEST_NAMES, _SIMILAR * min(end_counts)):
+        return False
+    if table.is_key(first) and _share_names(table, second, column):
+        return True
+    if not _share_names(table, first, second):
+        # With as many values as an end has, or with spaces in them, it only describes that end.
+        is_description = count in end_counts or table.sample(column).str.contains(" ").any()
+        if table.header and is_description:
+            return False
+        is_beside_relation = _is_relation(table, second, between=(first, column))
+        return bool(table.header) or is_beside_relation or not values.holds_numbers(table, column)
+    # Among numbered nodes, another column of nodes draws on the same numbers.
     known = table.distinct(first).append(table.distinct(second))
-    return len(names) > 10 and len(shared(names, known)) > 0.7 * len(names)
+    return not table.header and len(shared(table.distinct(column), known)) > _SIMILAR * count
+
+
+def _is_titled_as_node(table: Table, column: int, ends: Ends) -> bool:
+    """As `CustomerID` or `buyer` is. But `gene_code` only describes an end called `gene_id`."""
+    title = table.title(column)
+    is_id = words.last_word(title) in words.IDENTIFIER - {"name"}
+    subjects = [words.parts(table.title(end))[:1] for end in ends]
+    return (is_id or words.stem(title) in words.KIND) and words.parts(title)[:1] not in subjects
 
 
 def _ask(table: Table, columns: list[int]) -> NoReturn:
+    """The likelier readings come first: columns that share their names, and then people."""
+
+    def likelihood(ends: Ends) -> tuple[float, bool]:
+        ours, theirs = map(table.distinct, ends)
+        has_people = any(words.stem(table.title(end)) in words.PERSON for end in ends)
+        return len(shared(ours, theirs)) / max(len(ours), len(theirs)), has_people
+
     readings = []
-    for source, target in combinations(columns[:_MOST_OFFERED], 2):
+    pairs = combinations(columns[:_MOST_OFFERED], 2)
+    for source, target in sorted(pairs, key=likelihood, reverse=True):
         if words.stem(table.title(target)) in words.PERSON | words.SOURCE:
             source, target = target, source
-        settings = {"source": table.key(source), "target": table.key(target)}
+        meaning = f"links from {table.name(source)} to {table.name(target)}"
         readings.append(
-            Reading(f"links from {table.name(source)} to {table.name(target)}", settings)
+            Reading(meaning, {"source": table.key(source), "target": table.key(target)})
         )
+    if table.separator and not table.header and table.width > 3 and table.is_key(0):
+        meaning = "each line holds a node and its neighbours"
+        readings.insert(0, Reading(meaning, {"format": "adjacency"}))
     table.ask(f"In {table.label}, more than two columns could name the ends of a link", readings)

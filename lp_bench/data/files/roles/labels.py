@@ -36,11 +36,27 @@ def _is_signed(table: Table, column: int) -> bool:
     return bool(is_negative.any() and not is_negative.all())
 
 
-def _positive_filter(table: Table, column: int) -> str:
-    if values.holds_numbers(table, column):
-        return f"{table.key(column)}>0"
-    spellings = table.distinct(column)
-    return f"{table.key(column)}=={spellings[spellings.str.lower().isin(YES)][0]}"
+def _is_titled_label(table: Table, column: int) -> bool:
+    return words.stem(table.title(column)) in words.LABEL
+
+
+def _is_classed(table: Table, column: int) -> bool:
+    """Whether a column called label has two values, whatever they are, or has 0 among others."""
+    if not _is_titled_label(table, column):
+        return False
+    names = table.distinct(column).difference([""])
+    return len(names) == 2 or (1 < len(names) <= _MOST_RELATIONS and "0" in names)
+
+
+def _positive_filters(table: Table, column: int) -> list[str]:
+    """The filters that may pick a column's links."""
+    spellings = table.distinct(column).difference([""])
+    says_yes = spellings.str.lower().isin(YES)
+    has_no = spellings.str.lower().isin(NO).any() or _is_signed(table, column)
+    if values.holds_numbers(table, column) and has_no:
+        return [f"{table.key(column)}>0"]
+    chosen = spellings[says_yes][:1] if says_yes.any() and has_no else spellings[:2]
+    return [f"{table.key(column)}=={value}" for value in chosen]
 
 
 def _adding(settings: Settings, text: str) -> dict[str, object]:
@@ -53,9 +69,10 @@ def label_columns(table: Table, free: list[int]) -> list[int]:
     for column in free:
         may_be_sign = len(free) == 1 or not table.header
         may_be_sign |= bool(set(words.parts(table.title(column))) & words.SIGNED)
-        if is_flag(table, column) or (may_be_sign and _is_signed(table, column)):
+        is_label = is_flag(table, column) or _is_classed(table, column)
+        if is_label or (may_be_sign and _is_signed(table, column)):
             found.append(column)
-    return sorted(found, key=lambda column: words.stem(table.title(column)) not in words.LABEL)
+    return sorted(found, key=lambda column: not _is_titled_label(table, column))
 
 
 def ask_about_labels(table: Table, free: list[int], settings: Settings, filtered: set[int]) -> None:
@@ -65,10 +82,12 @@ def ask_about_labels(table: Table, free: list[int], settings: Settings, filtered
         return
     found = [column for column in label_columns(table, free) if column not in filtered]
     if stated:
-        found = [column for column in found if words.stem(table.title(column)) in words.LABEL]
+        found = [column for column in found if _is_titled_label(table, column)]
     if not found:
         return
-    filters = [_positive_filter(table, column) for column in found[:_MOST_OFFERED]]
+    filters = [
+        text for column in found[:_MOST_OFFERED] for text in _positive_filters(table, column)
+    ]
     readings = [
         Reading(f"only rows with {text} are links", _adding(settings, text)) for text in filters
     ]
