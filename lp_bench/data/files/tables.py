@@ -44,6 +44,7 @@ class Table:
     misfits: dict[int, int] = field(default_factory=dict)
     #: The `decimal` and `dayfirst` that its values have proved.
     spelling: dict[str, Any] = field(default_factory=dict)
+    _samples: dict[int, pd.Series] = field(default_factory=dict, init=False, repr=False)
     _coded: dict[int, Coded] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -102,11 +103,13 @@ class Table:
 
     def sample(self, column: int) -> pd.Series:
         """Cells from all over a column, as text. They are enough to tell what it holds."""
-        cells = self.frame[column]
-        if len(self) > 2 * _SAMPLE_RUNS * _RUN_LENGTH:  # Runs of rows are cheaper than single ones.
-            starts = np.linspace(0, len(self) - _RUN_LENGTH, _SAMPLE_RUNS, dtype=int)
-            cells = pd.concat([cells.iloc[start : start + _RUN_LENGTH] for start in starts])
-        return self._as_text(cells, column)
+        if column not in self._samples:
+            cells = self.frame[column]
+            if len(self) > 2 * _SAMPLE_RUNS * _RUN_LENGTH:  # Runs of rows are cheap to take.
+                starts = np.linspace(0, len(self) - _RUN_LENGTH, _SAMPLE_RUNS, dtype=int)
+                cells = pd.concat([cells.iloc[start : start + _RUN_LENGTH] for start in starts])
+            self._samples[column] = self._as_text(cells, column)
+        return self._samples[column]
 
     def coded(self, column: int) -> Coded:
         """A column's distinct texts and each row's place among them."""

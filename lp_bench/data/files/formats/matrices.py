@@ -73,7 +73,9 @@ def from_array(label: str, array: Any, settings: Settings) -> Listing:
         return _from_numbered(label, array, first=0)
     array = np.asarray(array)
     if settings.format is None and array.ndim == 2 and array.dtype.kind in "biuf":
-        is_matrix = 2 < len(array) == array.shape[1] or (len(array) > 2 and is_sparse(array))
+        is_matrix = 2 < len(array) == array.shape[1] or (
+            len(array) > LIST_WIDTH and is_sparse(array)
+        )
     else:
         is_matrix = settings.format == "matrix"
     if is_matrix:

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from itertools import combinations, permutations
 from typing import NoReturn
 
+import numpy as np
+
 from lp_bench.data.files import values, words
 from lp_bench.data.files.naming import shared
 from lp_bench.data.files.questions import Reading
@@ -188,14 +190,15 @@ def _has_claim(table: Table, column: int, ends: Ends) -> bool:
     if holds_unix_times(table, first) and not holds_unix_times(table, second):
         return True
     count = len(table.distinct(column))
-    end_counts = [len(table.distinct(end)) for end in ends]
-    if count < max(_FEWEST_NAMES, _SIMILAR * min(end_counts)):
+    fewest = min(len(table.distinct(end)) for end in ends)
+    if count < max(_FEWEST_NAMES, _SIMILAR * fewest):
         return False
     if table.is_key(first) and _share_names(table, second, column):
         return True
     if not _share_names(table, first, second):
-        # With as many values as an end has, or with spaces in them, it only describes that end.
-        is_description = count in end_counts or table.sample(column).str.contains(" ").any()
+        # It only describes an end if it goes one to one with it, or has spaces in its values.
+        is_description = any(_go_one_to_one(table, column, end) for end in ends)
+        is_description |= bool(table.sample(column).str.contains(" ").any())
         if table.header and is_description:
             return False
         is_beside_relation = _is_relation(table, second, between=(first, column))
@@ -203,6 +206,11 @@ def _has_claim(table: Table, column: int, ends: Ends) -> bool:
     # Among numbered nodes, another column of nodes draws on the same numbers.
     known = table.distinct(first).append(table.distinct(second))
     return not table.header and len(shared(table.distinct(column), known)) > _SIMILAR * count
+
+
+def _go_one_to_one(table: Table, first: int, second: int) -> bool:
+    """A column's values are numbered as they first appear, so two such have the same codes."""
+    return np.array_equal(table.coded(first).codes, table.coded(second).codes)
 
 
 def _is_titled_as_node(table: Table, column: int, ends: Ends) -> bool:

@@ -1,21 +1,21 @@
-"""Edge lists and node features, as people save them."""
+"""Edge lists in text, as people save them."""
 
+import bz2
+import csv
 import gzip
-from pathlib import Path
+import io
+import lzma
 
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.feature_extraction.text import TfidfVectorizer
-from torch.testing import assert_close
+from reading import lines, links, read
 
 from lp_bench import LPBenchError
+from lp_bench.data.files import opening
 from lp_bench.data.files.edges import load
-from lp_bench.data.splits import ProductionSplit
 
 ROWS = [
     ("007", "NA", "0.5"),
@@ -27,23 +27,6 @@ ROWS = [
 LINKS = {frozenset(row[:2]): float(row[2]) for row in ROWS}
 CLEAN = "source,target,weight\n" + "".join(",".join(row) + "\n" for row in ROWS)
 BODY = CLEAN.partition("\n")[2]
-
-
-def read(text, name="edges.csv", features=None, **settings):
-    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    if isinstance(features, str):
-        Path("nodes.csv").write_text(features, encoding="utf-8")
-        features = "nodes.csv"
-    return load(name, features, **settings)
-
-
-def links(dataset):
-    graph = dataset.graph
-    weights = [1] * graph.num_edges if graph.weights is None else graph.weights.tolist()
-    return {
-        frozenset(dataset.names[i] for i in e): w
-        for e, w in zip(graph.edges.T.tolist(), weights, strict=True)
-    }
 
 
 @pytest.mark.parametrize(
@@ -106,16 +89,8 @@ def test_other_formats_and_positions():
     ],
 )
 def test_no_row_is_lost_and_the_ends_are_found(text, settings, first):
-    found = links(read(text, **settings))
+    found = links(read(text, bipartite=False, **settings))
     assert len(found) == 3 + first.endswith("9") and frozenset(first.split()) in found
-
-
-def test_a_dataframes_index_and_vector_columns():
-    edges = pd.DataFrame({"a": [0, 1, 2], "b": [1, 2, 3]}, index=pd.Index([7, 8, 9], name="ts"))
-    nodes = pd.DataFrame({"vector": [[0.5, 1], [0.5, 3], [1.5, 1], [1.5, 3]]})
-    assert load(edges, nodes).graph.features.tolist() == [[-1, -1], [-1, 1], [1, -1], [1, 1]]
-    with pytest.raises(LPBenchError, match="could both name"):
-        load(edges, nodes.assign(rank=[3, 2, 1, 0]))
 
 
 def test_it_says_what_it_merged():
@@ -158,105 +133,6 @@ def test_faults_are_named_with_their_line(text, settings, message):
         read(text, **settings)
 
 
-@pytest.mark.parametrize(
-    "days",
-    [
-        "2024-02-01|2024-03-25",
-        "01/02/2024|25/03/2024",
-        "2/1/2024|3/25/2024",
-        "01.02.24|25.03.24",
-        "1 Feb 2024|March 25 2024",
-        "2024-02-01T01:00+01:00|2024-03-25 00:00",
-    ],
-)
-def test_date_spellings(days):
-    first, second = days.split("|")
-    assert read(f"from,to,day\na,b,{first}\nb,c,{second}\n", time=3).events.times.tolist() == [
-        1706745600,
-        1711324800,
-    ]
-    nodes = f"node,day\na,{first}\nb,{second}\n"
-    assert read("from,to\na,b\nb,a\n", features=nodes).graph.features.tolist() == [[-1], [1]]
-
-
-@given(st.text(st.sampled_from('ab1.,; \t"#\n\r\n\n'), max_size=60))
-def test_any_text_gives_a_graph_or_a_message(text):
-    try:
-        dataset = read(text)
-    except LPBenchError as error:
-        assert "edges.csv" in str(error)
-    else:
-        assert len(dataset.names) == dataset.graph.num_nodes
-
-
-def test_sides_are_found_and_may_share_names():
-    assert read("from,to\na,x\nb,x\nb,y\n").graph.left == 2
-    dataset = read("userId,movieId\n1,1\n1,2\n2,1\n")
-    assert (dataset.graph.left, dataset.graph.num_edges, dataset.names) == (
-        2,
-        3,
-        ["1", "2", "1", "2"],
-    )
-
-
-PATH = "from,to\na,b\nb,c\nc,d\n"
-TEXTS = ["red fox runs", "red hen sits here", "the fox sits", ""]
-TABLE = "size,name,kind,about\n" + "".join(
-    f"{size},{name},{kind},{text}\n"
-    for size, name, kind, text in zip([1, 3, "NA", 8], "abcd", "xXyy", TEXTS, strict=True)
-)
-
-
-def test_a_node_table_equals_scikit_learn():
-    x, sizes = read(PATH, features=TABLE).graph.features.to_dense(), np.array([1, 3, 3, 8])
-    parts = [
-        ((sizes - sizes.mean()) / sizes.std())[:, None],
-        [[0], [0], [1], [0]],
-        np.eye(2)[[0, 0, 1, 1]],
-    ]
-    assert_close(
-        x,
-        torch.tensor(
-            np.hstack([*parts, TfidfVectorizer(min_df=2).fit_transform(TEXTS).toarray()])
-        ).float(),
-    )
-
-
-def test_feature_rows_and_arrays():
-    rows = "node,feature,value\nb,f,2\na,f,1\na,g,3\na,g,3\nlone,g,5\n"
-    dataset = read(PATH, features=rows)
-    assert dataset.names[-1] == "lone"
-    assert dataset.graph.features.to_dense().tolist() == [[1, 3], [2, 0], [0, 0], [0, 0], [0, 5]]
-    x = np.arange(24.0).reshape(12, 2)
-    scipy.sparse.save_npz("x.npz", scipy.sparse.csr_array(x))
-    for source in (x, Path("x.npz")):
-        assert read("2 10\n10 1\n", features=source).graph.features.tolist() == x.tolist()
-
-
-@pytest.mark.parametrize(
-    ("features", "message"),
-    [
-        (TABLE + "2,a,x,more\n", "line 6: name 'a' has a second row"),
-        (TABLE.replace("8,", "inf,"), "line 5: size 'inf' is not a finite"),
-        ("node,feature,value\na,f,1\na,f,2\n", "line 3: node 'a' has a second value"),
-        ("id,size\np,1\nq,2\n", "names a node"),
-    ],
-)
-def test_faults_in_features(features, message):
-    with pytest.raises(LPBenchError, match=message):
-        read(PATH, features=features)
-
-
-def test_new_nodes_play_no_part_in_fitted_preprocessing():
-    edges = pd.DataFrame(np.random.default_rng(0).integers(60, size=(400, 2)))
-    nodes = pd.DataFrame({"node": range(60), "size": np.arange(60.0), "kind": ["x", "y"] * 30})
-    first = ProductionSplit(load(edges, nodes), new=0.3)
-    nodes.loc[first.new.numpy(), ["size", "kind"]] = 1e6, "other"
-    second = ProductionSplit(load(edges, nodes), new=0.3)
-    assert first.stages.train.fingerprint == second.stages.train.fingerprint
-    assert first.stages.test.graph.fingerprint != second.stages.test.graph.fingerprint
-
-
 TRIANGLE = {frozenset(pair) for pair in ("12", "23", "13")}
 
 
@@ -279,22 +155,69 @@ def test_numbered_names_are_not_comments():
     assert len(links(read("source,target\n#1,#2\n#2,y\nx,#1\n"))) == 3
 
 
-def test_a_date_that_stands_for_never():
-    times = read("from,to,day\na,b,9999-12-31\nb,c,1970-01-02\n", time=3).events.times
-    assert times.tolist() == [253402214400, 86400]
+@pytest.mark.parametrize(("ending", "pack"), [("bz2", bz2.compress), ("xz", lzma.compress)])
+def test_packed_files(ending, pack):
+    packed = pack(CLEAN.encode())
+    assert links(read(packed, f"edges.csv.{ending}")) == LINKS
+    with pytest.raises(LPBenchError, match="cut short"):
+        read(packed[:-9], f"edges.csv.{ending}")
 
 
-@given(st.sampled_from(["parquet", "npy", "npz"]), st.floats(0, 0.999), st.integers(0, 255))
-def test_any_damage_to_a_binary_file_gives_a_graph_or_a_message(ending, place, byte):
-    pd.DataFrame({"a": [0, 1, 2], "b": [1, 2, 0]}).to_parquet("file.parquet")
-    np.save("file.npy", [[0, 1], [1, 2], [2, 0]])
-    scipy.sparse.save_npz("file.npz", scipy.sparse.eye_array(3).tocsr())
-    content = bytearray(Path(f"file.{ending}").read_bytes())
-    content[int(place * len(content))] = byte
-    Path(f"file.{ending}").write_bytes(content)
-    try:
-        dataset = load("file.npy", "file.npz") if ending == "npz" else load(f"file.{ending}")
-    except LPBenchError as error:
-        assert "file." in str(error)
-    else:
-        assert len(dataset.names) == dataset.graph.num_nodes
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```csv\n" + CLEAN + "```\n",
+        CLEAN + "Total,,10.75\n",
+        CLEAN.replace("\n", ",,\n", 2),
+        "# source target weight\n" + BODY.replace(",", " "),
+        '"source" "target" "weight"\n'
+        + lines([(f'"{i}"', f'"{u}"', f'"{v}"', w) for i, (u, v, w) in enumerate(ROWS)], " "),
+        CLEAN.replace("007", '"007"').replace(",", ", "),
+    ],
+)
+def test_what_stands_around_the_rows_is_no_link(text):
+    assert links(read(text)) == LINKS
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+        ("Links\n" + BODY, {"skip": 1}),
+        (CLEAN.replace("0.5", "high"), {"weight": "false"}),
+        ("1 2\n3 4 5\n6 7\n", {"format": "adjacency"}),
+    ],
+)
+def test_the_remedy_that_a_message_names_works(content, remedy):
+    [(name, value)] = remedy.items()
+    with pytest.raises(LPBenchError, match=f"dataset.{name}={value}"):
+        read(content)
+    assert read(content, **remedy).graph.num_edges >= 4
+
+
+NAME = st.text("ab1é ,;|\"'", min_size=1, max_size=6).map(lambda name: f"n{name}n")
+
+
+@given(st.lists(st.tuples(NAME, NAME), min_size=3, max_size=12), st.sampled_from(",;\t|"))
+def test_whatever_the_csv_module_writes_is_read_back(rows, separator):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL)
+    writer.writerows([("source", "target"), ("u", "v"), *rows])
+    wanted = {frozenset(row) for row in [("u", "v"), *rows] if row[0] != row[1]}
+    assert set(links(read(text.getvalue(), bipartite=False))) == wanted
+
+
+@pytest.mark.parametrize("note", ["short", '"two\nlines"'])
+def test_rows_and_line_numbers_survive_the_ends_of_blocks(note):
+    padding = "x" * 1000
+    rows = [(i, i + 1, padding, note if i > 4100 else "") for i in range(9000)]
+    text = lines(rows, header="source,target,padding,note")
+    assert len(text) > 2 * opening._BLOCK
+    assert read(text).graph.num_edges == len(rows)
+    with pytest.raises(LPBenchError, match=f"line {text.count(chr(10)) + 1}: 2 fields"):
+        read(text + "a,b\n")
+
+
+def test_names_that_look_alike_are_pointed_out():
+    assert "'Ann' and 'ann'" in " ".join(read("from,to\nann,bob\nAnn,cy\nbob,cy\n").notes)
