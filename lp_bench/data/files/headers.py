@@ -44,6 +44,7 @@ def with_header(table: Table, clues: Clues) -> Table:
 
 
 def refuse_misfits(table: Table) -> None:
+    """Stop at the first line that has another number of fields than the rows."""
     for line, width in table.misfits.items():
         remedy = "Mend or remove the line"
         if table.prefix and line < table.frame.index[0]:

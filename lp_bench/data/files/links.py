@@ -45,6 +45,7 @@ class Links:
 
 
 def read_links(listing: Listing, settings: Settings) -> Links:
+    """Find the ends, keep the rows that are links, and read their weights, times and kinds."""
     whole = listing.table
     roles = _stated_roles(whole, settings)
     ends = listing.ends

@@ -23,6 +23,8 @@ from lp_bench.errors import require
 
 @dataclass
 class FeatureMatch:
+    """Which row of a source of features belongs to each node."""
+
     source: FeatureSource
     #: The names on each side, with those that have a row and no link.
     sides: list[pd.Index]

@@ -119,7 +119,7 @@ def _parse(
     """
     parts = []
     row_lines = []
-    other_lines = {}
+    other_lines: dict[int, str] = {}
     lines_before = skip
     for block in blocks:
         line_count = _checked_line_count(path, block, lines_before, width)

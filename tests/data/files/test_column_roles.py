@@ -14,9 +14,9 @@ from lp_bench.data.files.edges import load
 
 
 def test_sides_are_found_and_may_share_names():
-    assert read("from,to\na,x\nb,x\nb,y\n").graph.left == 2
+    assert read("from,to\na,x\nb,x\nb,y\n").graph.space.left == 2
     dataset = read("userId,movieId\n1,1\n1,2\n2,1\n")
-    assert (dataset.graph.left, dataset.graph.num_edges, dataset.names) == (
+    assert (dataset.graph.space.left, dataset.graph.num_edges, dataset.names) == (
         2,
         3,
         ["1", "2", "1", "2"],

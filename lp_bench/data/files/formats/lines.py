@@ -75,6 +75,7 @@ def has_attribute_dicts(top: list[str]) -> bool:
 
 
 def read_attribute_dicts(path: Path, settings: Settings) -> Listing:
+    """networkx's own edge list. It reads each dict as a literal, and never runs it."""
     import networkx
 
     links = []
@@ -145,6 +146,7 @@ def lists_neighbours(top: list[str], settings: Settings) -> bool:
 
 
 def read_adjacency(path: Path, settings: Settings) -> Listing:
+    """Lines of a node and its neighbours. A node without any is kept."""
     lines = _data_lines(path, settings)
     split = _splitter(list(lines.values())[:500], settings)
     rows = {number: names for number, line in lines.items() if (names := split(line))}

@@ -27,6 +27,7 @@ _FROM_LINKS = re.compile(
 
 
 def read_graphml(path: Path, settings: Settings) -> Listing:
+    """An attribute that an element lacks takes the default that the file declares."""
     import networkx
 
     content = read_bytes(path, MAX_DOCUMENT_BYTES)
@@ -51,6 +52,7 @@ def read_gexf(path: Path, settings: Settings) -> Listing:
 
 
 def read_gml(path: Path, settings: Settings) -> Listing:
+    """The nesting is checked first, as networkx's parser is recursive."""
     import networkx
 
     text = "".join(text_blocks(path, settings.encoding, limit=MAX_DOCUMENT_BYTES))

@@ -22,6 +22,7 @@ _WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 
 def read_pajek(path: Path, settings: Settings) -> Listing:
+    """A one-mode or two-mode network, with links in any of Pajek's sections."""
     network = _Network()
     for number, line in numbered_lines(path, settings.encoding):
         if not line.startswith("%"):

@@ -47,6 +47,7 @@ def stated_filters(settings: Settings) -> list[str]:
 
 
 def parse_filters(settings: Settings) -> list[Filter]:
+    """The filters of `dataset.where`. `all` is none."""
     filters = []
     for text in map(_unquoted, stated_filters(settings)):
         if text == ALL:
