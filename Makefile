@@ -1,12 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST ?= .venv-lowest
 READY := $(VENV)/.installed
 # table4 and figure3 have the jobs of table1.
 RECIPES ?= $(filter-out table4 figure3,$(basename $(notdir $(wildcard conf/experiment/*.yaml))))
 RESULTS ?= outputs/reproduce
 
-.PHONY: run setup test lint bench gpu reproduce
+.PHONY: run setup test lowest lint docs bench gpu reproduce
 
 run: $(READY)
 	$(BIN)/python -m lp_bench model=sgcn dataset=pubmed
@@ -21,6 +22,18 @@ $(READY): pyproject.toml constraints.txt
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+# The tests, on the lowest version of each library that pyproject.toml allows.
+lowest: $(READY)
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[all]"
+	$(BIN)/uv pip install --quiet --python $(LOWEST) hypothesis polars pytest pytest-xdist
+	$(LOWEST)/bin/pytest --numprocesses auto --maxprocesses 4
+
+# The two reference pages, from the source.
+docs: $(READY)
+	$(BIN)/python scripts/reference.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

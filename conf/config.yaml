@@ -37,27 +37,32 @@ plugin: null
 # In a sweep: how many jobs share each GPU.
 jobs_per_gpu: 1
 
-# Left unset, these take the model's own values.
+# Short for model.lr and so on. A model without such a setting ignores it and says so.
 lr: null
 layers: null
 hidden: null
 patience: null
 normalize: null
-# A table in conf/presets/ that gives them for each dataset and model.
+# A table in conf/presets/ that gives those five for each dataset and model.
 preset: null
 
 dataset:
   # Keep this many nodes, found by random walks.
   sample: null
+  # The seed of those walks.
   sample_seed: 0
   # The share of nodes that is new under split=production and split=cold_start.
   new_share: 0.1
 
 # Arguments of Lightning's Trainer. Add others with +trainer.NAME=VALUE.
 trainer:
+  # Unset: the model's own limit, model.epochs.
   max_epochs: null
+  # auto, cpu or cuda. auto takes CUDA if a GPU works, and else the CPU.
   accelerator: auto
+  # How many GPUs or CPU processes share each batch, or a list of GPUs.
   devices: 1
+  # Also 64-true and bf16-mixed. Sparse products stay in single precision or above.
   precision: 32-true
 
 hydra:

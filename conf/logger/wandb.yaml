@@ -1,5 +1,7 @@
 _target_: lp_bench.runs.output.tracking.WandbTracker
+# The W&B project.
 project: lp_bench
+# Your W&B user or team. Unset: W&B's own default.
 entity: null
 # Unset: the sweep's folder.
 group: null

@@ -97,6 +97,7 @@ def _record_failure(job: Job, folder: Path, sweep: Path, reason: str) -> None:
 def begin_sweep(folder: Path, launcher: Any) -> None:
     """Say where the sweep's results go."""
     tie_workers_to_sweep(launcher)
+    folder.mkdir(parents=True, exist_ok=True)
     (folder / _FAILURES).unlink(missing_ok=True)
     print(f"Sweep in {folder}; hydra.sweep.dir={folder} resumes it.", flush=True)
 

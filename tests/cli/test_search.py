@@ -1,6 +1,7 @@
 """`search=`."""
 
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -49,7 +50,9 @@ def test_trials_run_as_many_at_once_as_the_launcher_has_workers(cli, files, monk
         batches.append(len(job_overrides))
         return [SimpleNamespace(return_value=0.5) for _ in job_overrides]
 
-    monkeypatch.setattr("hydra_plugins.hydra_joblib_launcher._core.launch", launch)
+    monkeypatch.setattr(
+        import_module("hydra_plugins.hydra_joblib_launcher._core"), "launch", launch
+    )
     launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=3", "hydra.sweeper.n_trials=6"]
     cli(*files, "model=sgcn", *SPACE, *launcher)
     assert batches == [3, 3]
