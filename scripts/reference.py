@@ -14,6 +14,7 @@ from lp_bench.cli.commands import COMMANDS
 from lp_bench.models import EmbeddingModel
 from lp_bench.runs.output.result import flattened
 from lp_bench.runs.settings.composing import CONF, composed, options
+from lp_bench.runs.settings.job import COMMON_DATASET_KEYS
 from lp_bench.signatures import setting_parameters
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -64,7 +65,7 @@ API = {
 
 
 def comments_in(path: Path) -> dict[str, str]:
-    """For each dotted key of a YAML file, the comment above it or above its run of keys."""
+    """For each dotted key of a YAML file, the comment above it."""
     comments = {}
     parents: dict[int, str] = {}
     lines: list[str] = []
@@ -123,10 +124,10 @@ def choice_section(group: str, name: str) -> Iterator[str]:
     yield f"### `{group}={name}`"
     yield " ".join((inspect.getdoc(target) or "").partition("\n\n")[0].split())
     if settings:
-        meanings = comments_in(CONF / "config.yaml").items()
-        shared = {key.removeprefix(f"{group}."): text for key, text in meanings if "." in key}
-        meanings = shared | documented_arguments(target) | inherited_comments(group, name)
+        meanings = documented_arguments(target) | inherited_comments(group, name)
         values = flattened(settings) | {key: {} for key in settings if settings[key] == {}}
+        for key in COMMON_DATASET_KEYS:  # The job's table has these.
+            values.pop(key, None)
         yield table(f"{group}.", values, meanings)
 
 
@@ -178,7 +179,9 @@ def docstring_of(member: Any) -> str:
     text = inspect.cleandoc(member.__doc__)
     text = re.sub(r"\n        +", " ", text)
     text = re.sub(r"^(Args|Attributes|Returns|Raises):\n", r"\1:\n\n", text, flags=re.M)
-    return re.sub(r"^    (?:([\w, ]+): )?", lambda m: f"- `{m[1]}`: " if m[1] else "", text, flags=re.M)
+    return re.sub(
+        r"^    (?:([\w, ]+): )?", lambda m: f"- `{m[1]}`: " if m[1] else "", text, flags=re.M
+    )
 
 
 def members_of(cls: type) -> Iterator[str]:

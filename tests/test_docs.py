@@ -1,13 +1,14 @@
 """Every `sh` and `python` block of the docs runs, and every link leads somewhere."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -31,3 +32,8 @@ def test_page(page, cli, monkeypatch):
                     assert re.search(f"^{target}:", (ROOT / "Makefile").read_text(), re.MULTILINE)
                 case [_, *_]:
                     pytest.fail(f"cannot run: {line}")
+
+
+def test_the_reference_pages_follow_the_source():
+    for path, text in runpy.run_path(ROOT / "scripts/reference.py")["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run make docs"

@@ -1,5 +1,7 @@
-# dataset=pyg dataset.cls=Planetoid +dataset.args.name=Cora
 _target_: lp_bench.data.sources.pyg
+# A class of torch_geometric.datasets, such as Planetoid.
 cls: ???
+# Its arguments, as in +dataset.args.name=Cora.
 args: {}
+# Which of its graphs to take.
 index: 0

@@ -97,7 +97,7 @@ class SimplifiedGNN(EmbeddingModel):
 
     Args:
         operator: S, which is `gcn`, `sage` or `gin`.
-        layers: l.
+        layers: The number of steps, l.
     """
 
     def __init__(self, shape: Shape, operator: str, layers: int, **settings: Any) -> None:

@@ -123,7 +123,9 @@ class NCN(LinkPredictor):
 
     Args:
         dropout: A rate for each of `DROPOUT_PLACES`.
-        layer: The kind of the `layers` trained layers.
+        hidden: The width of the encoder and of the decoder.
+        layers: The depth of the encoder.
+        layer: The kind of its trained layers.
         operator: If set, `layers` untrained steps of this kind replace them.
         output_layers: The hidden layers of the last MLP.
         decoder_lr: The decoder's learning rate. `lr` is the encoder's.

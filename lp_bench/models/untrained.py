@@ -26,7 +26,7 @@ class UntrainedGNN(LinkPredictor):
 
     Args:
         operator: S, which is `gcn`, `sage` or `gin`.
-        layers: l.
+        layers: The number of steps, l.
         random_features: A width D. Random signs of that width then replace one-hot features. Their
             inner products estimate the exact ones without bias, with a deviation of at most
             √(2 / D) |z_u| |z_v|.

@@ -19,7 +19,11 @@ from lp_bench.sampling import Batch
 
 
 class LogitKD(Student):
-    """loss = L_label + `weight` x the mean of (ŷ - y)² over the training pairs."""
+    """loss = L_label + `weight` x the mean of (ŷ - y)² over the training pairs.
+
+    Args:
+        weight: That of the matching loss.
+    """
 
     def __init__(self, shape: Shape, weight: float, **settings: Any) -> None:
         super().__init__(shape, **settings)
@@ -40,7 +44,11 @@ class LogitKD(Student):
 
 
 class ReprKD(Student):
-    """loss = L_label + `weight` x (1 - the mean cosine between the two models' embeddings)."""
+    """loss = L_label + `weight` x (1 - the mean cosine between the two models' embeddings).
+
+    Args:
+        weight: That of the matching loss.
+    """
 
     def __init__(self, shape: Shape, weight: float, **settings: Any) -> None:
         super().__init__(shape, **settings)

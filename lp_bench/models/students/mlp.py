@@ -17,7 +17,11 @@ from lp_bench.sampling import Batch
 
 
 class MLP(EmbeddingModel):
-    """z = MLP(x), with `layers` layers. It never sees the graph's edges."""
+    """z = MLP(x). It never sees the graph's edges.
+
+    Args:
+        layers: The depth of the MLP.
+    """
 
     def __init__(self, shape: Shape, layers: int, **settings: Any) -> None:
         super().__init__(shape, **settings)

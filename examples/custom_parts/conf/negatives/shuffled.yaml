@@ -1,0 +1,2 @@
+_target_: my_parts.ShuffledEnds
+share: 0.5
