@@ -20,15 +20,20 @@ views:
   - degree
   - neighbour_degree
   - neighbour_share
+  - weighted_degree
   - clustering
   - common_neighbours
   - similar_nodes
   - {name: similar_nodes, discount: 1.0}
+  - regression
   - low_rank
   - {name: low_rank, rank: 32, weighted: true}
+  - {name: feature_cosine, form: tf_idf}
   - {name: feature_cosine, form: principal}
   - {name: feature_cosine, form: aligned}
   - {name: feature_cosine, form: whitened}
+  - {name: smoothed_cosines, form: principal, depths: [[1, 1], [3, 3], [0, 1]]}
+  - {name: smoothed_cosines, form: aligned, depths: [[3, 3], [0, 2]]}
   - standing_out
   - crowding
   - neighbourhood_crowding

@@ -124,6 +124,8 @@ class ViewModel(LinkPredictor):
     @torch.no_grad()
     def view_table(self, context: ViewContext, pairs: Tensor) -> Tensor:
         """[2, P] pairs, written either way -> [P, V] views, named by `views.column_names`."""
+        if not pairs.numel():
+            return self.statistics["mean"].new_empty(0, len(self.statistics["mean"])).float()
         with single_precision(pairs.device):
             chunks = self._oriented(context, pairs).split(self.chunk_size, dim=1)
             size = context.graph.num_nodes
@@ -153,11 +155,13 @@ class ViewModel(LinkPredictor):
         return self.logits(self.view_table(encoding, pairs.index))
 
     def retrieval_vectors(self, encoding: ViewContext) -> Tensor | None:
-        """[N, D] the features that neighbours agree on, averaged over each neighbourhood."""
+        """[N, D] the features, averaged over each neighbourhood."""
         if not any(chosen.view.needs_features for chosen in self.views.chosen):
             return None
+        # Two kinds of node have different features, so there is nothing for them to agree on.
+        form = "principal" if encoding.graph.space.bipartite else "aligned"
         with single_precision(encoding.graph.device):
-            return smoothed_form(encoding, "aligned", 1)
+            return smoothed_form(encoding, form, 1)
 
     def contributions(
         self, encoding: ViewContext, pairs: Pairs, steps: int = 16

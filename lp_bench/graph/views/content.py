@@ -14,7 +14,7 @@ from lp_bench.graph.kernels.indexing import spans
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.propagation import operator
 from lp_bench.graph.similarity.overlap import one_sided_neighbours
-from lp_bench.graph.similarity.powers import column_blocks
+from lp_bench.graph.similarity.powers import column_blocks, sparse_dots
 from lp_bench.graph.views.context import ViewContext, per_graph
 from lp_bench.graph.views.feature_forms import (
     agreeing_components,
@@ -43,7 +43,8 @@ def feature_cosine(context: ViewContext, pairs: Pairs, *, form: str) -> Tensor:
     x = feature_form(context, form)
     if isinstance(x, Tensor):  # Its rows have unit length.
         return pairs.cross(x, x)
-    return _propagated_cosines(context, x, [(0, 0)], pairs)[0]
+    rows = context.memo("feature rows", x.to_scipy).__getitem__
+    return sparse_dots(rows, rows, x.pattern.sizes.take(pairs.index).sum(0), pairs.index)
 
 
 @view("neighbour_features", needs_features=True)
@@ -51,9 +52,27 @@ def propagated_cosines(
     context: ViewContext, pairs: Pairs, *, form: str, depths: Sequence[tuple[int, int]]
 ) -> Columns:
     """cos((Sᵃ X)ᵤ, (Sᵇ X)ᵥ) for each (a, b) in `depths`, and for (b, a)."""
-    both_ways = list(dict.fromkeys(way for a, b in depths for way in ((a, b), (b, a))))
+    both_ways = _with_mirrors(depths)
     cosines = _propagated_cosines(context, feature_form(context, form), both_ways, pairs)
     return {f"{form}_{a}_{b}": values for (a, b), values in zip(both_ways, cosines, strict=True)}
+
+
+@view("neighbour_features", needs_features=True)
+def smoothed_cosines(
+    context: ViewContext, pairs: Pairs, *, form: str, depths: Sequence[tuple[int, int]]
+) -> Columns:
+    """Like `propagated_cosines`, but with the rows scaled to unit length after every step.
+
+    It holds each depth in memory, so a call costs only what its pairs do.
+    """
+    return {
+        f"{form}_{a}_{b}": pairs.cross(smoothed_form(context, form, a), smoothed_form(context, form, b))
+        for a, b in _with_mirrors(depths)
+    }
+
+
+def _with_mirrors(depths: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    return list(dict.fromkeys(way for a, b in depths for way in ((a, b), (b, a))))
 
 
 def _propagated_cosines(

@@ -1,7 +1,7 @@
 """The views that one model uses, in the form in which they are configured and saved."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -109,13 +109,25 @@ class ViewSelection:
 
     @property
     def column_names(self) -> list[str]:
-        """A name for each column, such as `degree.first`."""
-        return [f"{chosen.name}.{column}" for chosen in self.chosen for column in chosen.columns]
+        """A name for each column, such as `degree.first` or `feature_cosine(form=aligned).value`."""
+        return [f"{self._label(view)}.{column}" for view in self.chosen for column in view.columns]
+
+    def _label(self, view: ChosenView) -> str:
+        """The view's name, with the settings that tell it from other uses of the same view."""
+        uses = [other for other in self.chosen if other.name == view.name]
+        telling = [
+            f"{key}={value}"
+            for key, value in view.settings.items()
+            if any(other.settings[key] != value for other in uses)
+        ]
+        return f"{view.name}({', '.join(telling)})" if telling else view.name
 
     def compute(self, context: ViewContext, pairs: Pairs) -> Tensor:
         """[P, V] float32 values of all columns."""
-        columns = [values.float() for _, values in self._columns(context, pairs)]
-        table = torch.stack(columns)
+        columns: list[Tensor] = []
+        for chosen in self.chosen:
+            columns += chosen.compute(context, pairs).values()
+        table = torch.stack([values.float() for values in columns])
         broken = (~table.sum(1).isfinite()).nonzero()
         if len(broken):
             raise LPBenchError(
@@ -123,10 +135,6 @@ class ViewSelection:
                 "mend it, or leave its group out with model.without."
             )
         return table.T
-
-    def _columns(self, context: ViewContext, pairs: Pairs) -> Iterator[tuple[str, Tensor]]:
-        for chosen in self.chosen:
-            yield from chosen.compute(context, pairs).items()
 
     def approximations(self, graph: Graph) -> list[str]:
         """A sentence on each way in which these views are not exact on `graph`."""
