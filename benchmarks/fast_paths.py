@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -59,18 +60,18 @@ def one_draw_each(like: Tensor) -> Tensor:
 
 
 SGCN = job("sgcn", "pubmed", 100)
+PHOTO = job("sgcn", "photo", 40)
 LISTS = job("sgcn", "pubmed", 20, metrics=["recall@20"])
 TRICKS = {
     "numpy_sort": Trick(sparse, "numpy_sort", lambda values: values.sort().values, SGCN),
+    "numpy_search": Trick(sparse, "numpy_search", partial(torch.searchsorted, right=True), PHOTO),
     "counting_sort": Trick(sparse, "counting_sort", grouped_by_sorting, SGCN),
     "two_level_top_k": Trick(sparse, "two_level_top_k", torch.topk, LISTS),
     "bag_product": Trick(sparse, "bag_product", torch_sparse_product, SGCN),
     "transpose_blocks": Trick(sparse, "transpose_blocks", lambda *_: 1, job("sgcn", "physics", 8)),
     "sampled_products": Trick(Pairs, "cross", gathered_products, SGCN),
     "KeySet": Trick(sparse.KeySet, "contains", binary_search, job("cn", "computers")),
-    "convolution_pays": Trick(
-        dense, "convolution_pays", lambda *_: False, job("sgcn", "photo", 40)
-    ),
+    "convolution_pays": Trick(dense, "convolution_pays", lambda *_: False, PHOTO),
     "random_bytes": Trick(dense, "random_bytes", one_draw_each, job("teacher", "cora", 20)),
 }
 

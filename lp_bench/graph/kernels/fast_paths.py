@@ -26,6 +26,14 @@ def numpy_sort(values: Tensor) -> Tensor:
     return torch.from_numpy(np.sort(values.numpy()))
 
 
+def numpy_search(sorted_values: Tensor, queries: Tensor) -> Tensor:
+    """Replaces `torch.searchsorted(..., right=True)` on the CPU. NumPy's gains from sorted queries.
+
+    Without it: +5% for `sgcn` on Photo.
+    """
+    return torch.from_numpy(np.searchsorted(sorted_values.numpy(), queries.numpy(), side="right"))
+
+
 def counting_sort(
     keys: Tensor, groups: int, items: Tensor, values: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:

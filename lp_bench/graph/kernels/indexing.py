@@ -16,6 +16,13 @@ def ascending(values: Tensor) -> Tensor:
     return values.sort().values
 
 
+def count_at_most(sorted_values: Tensor, queries: Tensor) -> Tensor:
+    """For each of the [P] `queries`, how many of the [n] `sorted_values` are no higher."""
+    if queries.is_cpu:
+        return fast_paths.numpy_search(sorted_values, queries)
+    return torch.searchsorted(sorted_values, queries, right=True)
+
+
 def top_k(table: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """[B, N] table -> the [B, k] highest values of each row, best first, and their columns."""
     return fast_paths.two_level_top_k(table, k)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph.kernels.indexing import ascending
+from lp_bench.graph.kernels.indexing import ascending, count_at_most
 
 
 class NonEdges:
@@ -36,7 +36,7 @@ class NonEdges:
 
     def at(self, numbers: Tensor) -> Tensor:
         """[P] numbers below `size` -> [2, P] pairs. Sorted numbers are found fastest."""
-        edges_before = torch.searchsorted(self._non_edges_before, numbers, right=True)
+        edges_before = count_at_most(self._non_edges_before, numbers)
         return self._links_at(numbers + edges_before)
 
     def sample(self, count: int) -> Tensor:
