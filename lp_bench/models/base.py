@@ -112,6 +112,11 @@ class LinkPredictor(LightningModule, ABC):
         """A sentence on each way in which the scores on this graph are not exact."""
         return []
 
+    @property
+    def tells_direction(self) -> bool:
+        """Whether u -> v and v -> u can get different scores on a directed graph."""
+        return False
+
     def inputs(self, graph: Graph) -> Features:
         """[N, F] normalised features, dense or sparse. Without features they are one-hot rows."""
         return graph.inputs(self.normalize)
