@@ -38,6 +38,8 @@ MODELS = [
     "cheby",
     "ease regularization=500",
     "ease",
+    "rp3beta neighbours=20 beta=0.3",
+    "rp3beta",
     "ranker",
 ]
 ALS = {

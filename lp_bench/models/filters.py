@@ -1,75 +1,20 @@
 """The linear recommenders as models. They choose their settings on validation, and never train."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import torch
+from torch import Tensor
 
 from lp_bench.checks import count, number
-from lp_bench.graph import Graph, Shape, Stage
-from lp_bench.graph.similarity.filters import ChebyshevFilter, ChebyshevSettings, EaseFilter
-from lp_bench.graph.similarity.filters.ease import check_size
+from lp_bench.graph import Graph, Shape
+from lp_bench.graph.similarity.filters import (
+    ChebyshevFilter,
+    ChebyshevSettings,
+    EaseFilter,
+    NearestTargets,
+)
+from lp_bench.graph.similarity.filters.ease import MOST_TARGETS, check_size
 from lp_bench.models.base import MAX_HIDDEN, MAX_LAYERS
-from lp_bench.models.heuristics import Heuristic
-
-Values = dict[str, Any]
-
-_VALIDATION_SOURCES = 4096  # Of a larger graph, `cheby` compares its settings on this many.
-
-
-class TunedHeuristic(Heuristic):
-    """A heuristic that searches `GRID` for those of its settings that are None.
-
-    `values` holds the settings in use. Until the search has run, the unset ones are as in `START`.
-    """
-
-    #: Each setting's ascending values, in the order in which the settings are searched.
-    GRID: ClassVar[dict[str, Sequence[float]]]
-    START: ClassVar[Values]
-
-    def __init__(self, shape: Shape, given: Values, monitor: str) -> None:
-        super().__init__(shape, monitor=monitor)
-        self.unset = [name for name in self.GRID if given[name] is None]
-        self.values = given | {name: self.START[name] for name in self.unset}
-
-    def choose_settings(self, stage: Stage, monitor: str) -> None:
-        def validation_score(values: Values) -> float:
-            self.values = values
-            return self.validation_score(stage, monitor)
-
-        if self.unset:
-            grid = {name: self.GRID[name] for name in self.unset}
-            self.values = climb(validation_score, grid, self.values)
-
-    def saved_settings(self) -> Values:
-        return dict(self.values)
-
-
-def climb(
-    score: Callable[[Values], float], grid: Mapping[str, Sequence[float]], start: Values
-) -> Values:
-    """Move each setting along its grid while `score` rises, until no single step is a gain."""
-    best = start
-    best_score = score(start)
-    tried = [start]
-    while True:
-        before = best
-        for name, options in grid.items():
-            for direction in (1, -1):
-                place = options.index(best[name]) + direction
-                while 0 <= place < len(options):
-                    trial = best | {name: options[place]}
-                    if trial in tried:
-                        break
-                    tried.append(trial)
-                    trial_score = score(trial)
-                    if trial_score <= best_score:
-                        break
-                    best = trial
-                    best_score = trial_score
-                    place += direction
-        if best is before:
-            return best
+from lp_bench.models.tuning import TunedHeuristic
 
 
 class Ease(TunedHeuristic):
@@ -81,6 +26,7 @@ class Ease(TunedHeuristic):
 
     GRID: ClassVar = {"regularization": [2.0**power for power in range(17)]}
     START: ClassVar = {"regularization": 128.0}
+    MOST_SOURCES = MOST_TARGETS  # Its time goes into the inverse, and not into the sources.
 
     def __init__(self, shape: Shape, regularization: float | None, *, monitor: str) -> None:
         if regularization is not None:
@@ -144,26 +90,37 @@ class Cheby(TunedHeuristic):
         }
         super().__init__(shape, given, monitor)
 
-    def choose_settings(self, stage: Stage, monitor: str) -> None:
-        super().choose_settings(_with_few_sources(stage), monitor)
-
     def encode(self, graph: Graph) -> ChebyshevFilter:
         return ChebyshevFilter(graph, ChebyshevSettings(**self.values))
 
 
-def _with_few_sources(stage: Stage) -> Stage:
-    """The stage's headline for a fixed sample of its sources, each of which costs a pass over the graph."""
-    chosen_positives, chosen_negatives = stage.groups[""]
-    positives = stage.graph.space.canonical(stage.positives[:, chosen_positives])
-    negatives = stage.negatives[:, chosen_negatives]
-    sources = positives[0].unique()
-    if len(sources) <= _VALIDATION_SOURCES:
-        return stage
+class RP3Beta(TunedHeuristic):
+    """RP³β (Paudel and others, 2017): walks of three steps, with popular targets held back.
 
-    generator = torch.Generator().manual_seed(0)
-    sample = sources[torch.randperm(len(sources), generator=generator)[:_VALIDATION_SOURCES]]
-    kept = torch.isin(positives[0], sample)
-    if negatives.dim() == 3:  # Each positive has its own.
-        return Stage(stage.graph, positives[:, kept], negatives[:, kept])
-    some_negatives = torch.randperm(negatives.shape[1], generator=generator)[:_VALIDATION_SOURCES]
-    return Stage(stage.graph, positives[:, kept], negatives[:, some_negatives])
+    Each of a source's targets passes its share on to only its `neighbours` nearest targets, as in
+    `NearestTargets`, so a list costs no pass over all nodes. A larger `beta` favours rare targets.
+    """
+
+    GRID: ClassVar = {
+        "beta": [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8],
+        "neighbours": [25, 50, 100, 200, 400],
+    }
+    START: ClassVar = {"beta": 0.3, "neighbours": 100}
+
+    def __init__(
+        self, shape: Shape, neighbours: int | None, beta: float | None, *, monitor: str
+    ) -> None:
+        if neighbours is not None:
+            count("model.neighbours", neighbours, least=2, most=MAX_HIDDEN)
+        if beta is not None:
+            number("model.beta", beta, zero=True, below=2)
+        super().__init__(shape, {"neighbours": neighbours, "beta": beta}, monitor)
+
+    def encode(self, graph: Graph) -> NearestTargets:
+        return NearestTargets(graph, **self.values)
+
+    def best_unlinked(
+        self, encoding: NearestTargets, nodes: Tensor, count: int
+    ) -> tuple[Tensor, Tensor]:
+        """[B] nodes -> their [B, count] best positive scores and targets. Other places score 0."""
+        return encoding.best_unlinked(nodes, count)

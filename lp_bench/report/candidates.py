@@ -102,6 +102,18 @@ class Candidate:
         sentences = [text for result in self.sources.values() for text in result[key]]
         return list(dict.fromkeys(sentences))
 
+    @property
+    def self_chosen(self) -> dict[str, Any]:
+        """The unset settings that the model chose itself. Where seeds disagree, each one's value."""
+        chosen = [run.get("chosen", {}) for _, run in sorted(self.runs.items())]
+        settings = {}
+        for key, value in self.settings.items():
+            if value is None and all(key in of_seed for of_seed in chosen):
+                values = [of_seed[key] for of_seed in chosen]
+                agreed = all(other == values[0] for other in values)
+                settings[f"model.{key}"] = values[0] if agreed else values
+        return settings
+
     def test_links(self, group: str) -> int | None:
         """The mean number of held-out links in a group of the test stage, if that was recorded."""
         counts = [run.get("pairs", {}).get("test", {}).get(group) for run in self.runs.values()]

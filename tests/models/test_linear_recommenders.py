@@ -1,4 +1,4 @@
-"""`popularity`, `ease` and `cheby`."""
+"""`popularity`, `ease`, `cheby`, `rp3beta` and `heuristic`."""
 
 import numpy as np
 import pytest
@@ -14,10 +14,16 @@ from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import RandomSplit
 from lp_bench.graph import Graph, Stage
 from lp_bench.graph.similarity.filters.ease import MOST_TARGETS
-from lp_bench.models import filters
+from lp_bench.graph.similarity.filters.nearest import MOST_LINKS
+from lp_bench.models import tuning
 
-NAMES = ["popularity", "ease", "cheby"]
+NAMES = ["popularity", "ease", "cheby", "rp3beta", "heuristic"]
 GRAPHS = {"bipartite": random_graph(45, 130, left=25), "one kind": random_graph(30, 45)}
+
+
+def star(leaves):
+    targets = torch.arange(1, leaves + 1)
+    return Graph.of(2 * MOST_TARGETS, torch.stack([targets * 0, targets]), left=1)
 
 
 def interactions(graph):
@@ -72,6 +78,52 @@ def test_cheby_equals_its_filter_on_the_dense_spectrum(kind, order):
     assert_scores(model_for("cheby", graph, order=order, **settings), graph, wanted)
 
 
+@pytest.mark.parametrize("kind", GRAPHS)
+def test_rp3beta_with_all_neighbours_is_a_walk_of_three_steps(kind):
+    graph = GRAPHS[kind]
+    links = interactions(graph)
+    target_degrees = links.sum(0).clip(min=1)
+    to_targets = links / links.sum(1, keepdims=True).clip(min=1)
+    wanted = (links / target_degrees) @ links.T @ to_targets / target_degrees**0.4
+    assert_scores(model_for("rp3beta", graph, neighbours=100, beta=0.4), graph, wanted)
+
+
+@pytest.mark.parametrize("kind", GRAPHS)
+def test_rp3betas_sparse_lists_hold_the_best_unlinked_nodes(kind):
+    graph = GRAPHS[kind]
+    model = model_for("rp3beta", graph, neighbours=4)
+    encoding = model.encode(graph)
+    nodes = torch.randperm(graph.num_nodes)
+    table = graph.mask_links(model.against_all(encoding, nodes), nodes, 0)
+    scores, targets = model.best_unlinked(encoding, nodes, 5)
+    assert_close(scores, table.topk(5).values, rtol=1e-3, atol=0)
+    assert_close(table.gather(1, targets)[scores > 0], scores[scores > 0])
+
+
+def test_rp3beta_says_when_it_cuts_a_hub():
+    for leaves, sentences in ((MOST_LINKS, 0), (MOST_LINKS + 1, 1)):
+        graph = star(leaves)
+        assert len(model_for("rp3beta", graph).approximations(graph)) == sentences
+
+
+def test_the_best_heuristic_takes_three_steps_where_links_close_no_triangles():
+    two_sided = communities()
+    halves = two_sided.edges < 60
+    two_sided = two_sided.keep_edges(halves[0] != halves[1])
+    valid = RandomSplit(Dataset(two_sided)).stages.valid
+    model = model_for("heuristic", two_sided)
+    model.choose_settings(valid, "ndcg@20")
+    assert model.saved_settings() == {"kind": "l3"}
+
+    matrix = dense(two_sided)
+    step = matrix / matrix.sum(0).clamp(min=1).sqrt()
+    assert_scores(model, two_sided, (step @ step @ matrix).numpy())
+
+    fixed = model_for("heuristic", two_sided, kind="aa")
+    fixed.choose_settings(valid, "ndcg@20")
+    assert fixed.saved_settings() == {"kind": "aa"}
+
+
 def test_popularity_lists_the_best_linked_nodes_for_everyone():
     graph = Graph.of(6, torch.tensor([[0, 0, 0, 1], [1, 2, 3, 2]]))
     model = model_for("popularity", graph)
@@ -92,10 +144,6 @@ def test_stars_and_isolated_nodes_get_finite_scores(name, left, leaves):
 
 
 def test_ease_past_its_size_is_refused_and_isolated_nodes_do_not_count():
-    def star(leaves):
-        targets = torch.arange(1, leaves + 1)
-        return Graph.of(2 * MOST_TARGETS, torch.stack([targets * 0, targets]), left=1)
-
     model = model_for("ease", star(1))
     model.check_graph(star(MOST_TARGETS))
     for use in (model.check_graph, model.encode):
@@ -110,7 +158,7 @@ def test_the_search_follows_a_ridge_and_tries_each_point_once():
         tried.append((values["x"], values["y"]))
         return -((values["x"] - values["y"]) ** 2) - 4 * (values["y"] - 7) ** 2
 
-    best = filters.climb(score, {"x": range(10), "y": range(10)}, {"x": 2, "y": 2, "fixed": 1})
+    best = tuning.climb(score, {"x": range(10), "y": range(10)}, {"x": 2, "y": 2, "fixed": 1})
     assert best == {"x": 7, "y": 7, "fixed": 1}
     assert len(tried) == len(set(tried))
 
@@ -133,7 +181,7 @@ def test_a_large_validation_stage_is_cut_to_some_sources_with_all_their_links(ow
     graph = random_graph(9000, 100, left=8000)
     positives = random_graph(9000, 12_000, seed=1, left=8000).edges
     negatives = positives.unsqueeze(2).expand(-1, -1, 3) if own_negatives else positives
-    sample = filters._with_few_sources(Stage(graph, positives, negatives))
+    sample = tuning.with_few_sources(Stage(graph, positives, negatives), 4096)
     sources = sample.positives[0].unique()
     assert len(sources) == 4096
     assert torch.equal(sample.positives, positives[:, torch.isin(positives[0], sources)])

@@ -75,6 +75,13 @@ def test_lists_come_first_for_a_users_own_graph(cli):
     assert metrics == ["recall@5", "recall@20", "ndcg@20", "precision@20", "auc"]
 
 
+def test_settings_that_a_model_chose_itself_are_shown(cli):
+    runs = made_up_runs([0.8, 0.8], chosen={"order": 8, "rank": 64, "flatness": 2})
+    runs[1]["chosen"] = {"order": 8, "rank": 128, "flatness": 2}
+    write_result("a", "cheby", runs, {"order": 8, "rank": None, "flatness": None})
+    assert r"| model.rank=\[64, 128\], model.flatness=2 |" in Written(cli).markdown
+
+
 def test_a_cells_command_computes_it_again(cli, files):
     settings = ["model=sgcn", "lr=0.05", "layers=2", "split.test=0.15", "seed=3", "beside=[ra]"]
     cli(*files, *settings, "label='my run, 2'", "trainer.max_epochs=3", "hydra.run.dir=runs/a")

@@ -11,7 +11,7 @@ from lp_bench.report.tables import Cell, Place, Section, Table
 
 SECONDS_TITLE = "Seconds to fit and test one seed"
 SETTINGS_TITLE = "Chosen settings"
-SETTINGS_HEADER = ["model", "dataset", "validation", "best of", "settings that differed"]
+SETTINGS_HEADER = ["model", "dataset", "validation", "best of", "chosen values"]
 
 _MARKS = {Standing.CLOSE: "†", Standing.UNDECIDED: "?"}
 _APPROXIMATE_MARK = "≈"
@@ -89,13 +89,14 @@ def settings_row(choice: Choice) -> list[str]:
     validation = "none"
     if choice.score is not None:
         validation = f"{choice.monitor} {100 * choice.score:.2f}"
-    differing = describe_settings(choice.distinguishing_settings(chosen))
+    differing = describe_settings(choice.distinguishing_settings(chosen) | chosen.self_chosen)
     return [chosen.model, chosen.dataset, validation, str(len(choice.compared)), differing]
 
 
 def searched_choices(section: Section) -> list[Choice]:
-    """The choices that had more than one setting to choose from."""
-    return [choice for choice in section.choices.values() if len(choice.compared) > 1]
+    """The choices that had more than one setting to choose from, or whose model chose some itself."""
+    choices = section.choices.values()
+    return [choice for choice in choices if len(choice.compared) > 1 or choice.chosen.self_chosen]
 
 
 def legend(tables: list[Table]) -> str:

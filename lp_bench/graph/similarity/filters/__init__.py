@@ -2,5 +2,6 @@
 
 from lp_bench.graph.similarity.filters.chebyshev import ChebyshevFilter, ChebyshevSettings
 from lp_bench.graph.similarity.filters.ease import EaseFilter
+from lp_bench.graph.similarity.filters.nearest import NearestTargets
 
-__all__ = ["ChebyshevFilter", "ChebyshevSettings", "EaseFilter"]
+__all__ = ["ChebyshevFilter", "ChebyshevSettings", "EaseFilter", "NearestTargets"]

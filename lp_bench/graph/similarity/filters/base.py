@@ -1,7 +1,8 @@
 """What the linear recommenders share: a graph as a matrix of sources and targets."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -9,6 +10,8 @@ from torch import Tensor
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.kernels.sparse import Csr
 from lp_bench.graph.similarity.heuristics import Similarity
+
+Value = TypeVar("Value")
 
 
 class Interactions:
@@ -102,3 +105,12 @@ def dense_columns(rows: Csr) -> Tensor:
     num_rows, width = rows.shape
     columns = rows.values.new_zeros(width, num_rows)
     return columns.index_put_((rows.pattern.col, rows.pattern.row), rows.values)
+
+
+def latest_memo(graph: Graph, name: str, settings: Hashable, make: Callable[[], Value]) -> Value:
+    """Like `graph.memo`, but only the latest settings' value is kept, as a search tries many."""
+    latest: dict[Hashable, Value] = graph.memo(name, dict)
+    if settings not in latest:
+        latest.clear()
+        latest[settings] = make()
+    return latest[settings]

@@ -1,12 +1,19 @@
 """The filter of EASE."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.kernels.sparse import Csr
-from lp_bench.graph.similarity.filters.base import Interactions, LinearFilter, dense_columns
+from lp_bench.graph.similarity.filters.base import (
+    Interactions,
+    LinearFilter,
+    dense_columns,
+    latest_memo,
+)
 from lp_bench.graph.similarity.powers import block_width
 
 MOST_TARGETS = 20_000  # Their filter takes 1.6 GB.
@@ -25,12 +32,9 @@ class EaseFilter(LinearFilter):
 
     @property
     def weights(self) -> Tensor:
-        """The [T, T] filter. The graph keeps only the latest one, since each is large."""
-        latest: dict[float, Tensor] = self.graph.memo("ease", dict)
-        if self.regularization not in latest:
-            latest.clear()
-            latest[self.regularization] = _solve(self.interactions, self.regularization)
-        return latest[self.regularization]
+        """The [T, T] filter."""
+        solve = partial(_solve, self.interactions, self.regularization)
+        return latest_memo(self.graph, "ease", self.regularization, solve)
 
     def filtered_rows(self, rows: Csr) -> Tensor:
         return rows @ self.weights

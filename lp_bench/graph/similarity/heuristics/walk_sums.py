@@ -38,7 +38,7 @@ class WalkSums(Similarity):
     """Σₗ cₗ A (W A)ˡ⁻¹: walks of length l, each worth cₗ times the weights of its inner nodes.
 
     `coefficients` are c₁, c₂ and so on. A node of degree d weighs 1 under the `weighting` "cn",
-    1 / log d under "aa", and 1 / d under "ra".
+    1 / log d under "aa", 1 / d under "ra", and 1 / √d under "sqrt".
     """
 
     def __init__(self, graph: Graph, coefficients: Sequence[float], weighting: str = "cn") -> None:
@@ -50,6 +50,11 @@ class WalkSums(Similarity):
     def neighbours(graph: Graph, weighting: str) -> "WalkSums":
         """Common neighbours. The two sides of a bipartite graph have none, so it takes a third step."""
         return WalkSums(graph, _THREE_STEPS if graph.space.bipartite else _TWO_STEPS, weighting)
+
+    @staticmethod
+    def normalized_three_steps(graph: Graph) -> "WalkSums":
+        """L3 (Kovács and others, 2019), for graphs where similar nodes tend not to be linked."""
+        return WalkSums(graph, _THREE_STEPS, "sqrt")
 
     @cached_property
     def _weighted_step(self) -> Csr:
@@ -145,7 +150,7 @@ class WalkSums(Similarity):
 def _node_weights(degrees: Tensor, weighting: str) -> Tensor:
     if weighting == "cn":
         return torch.ones_like(degrees)
-    divisors = degrees.log() if weighting == "aa" else degrees
+    divisors = {"aa": degrees.log(), "ra": degrees, "sqrt": degrees.sqrt()}[weighting]
     return torch.where(divisors > 0, 1 / divisors, 0)
 
 
