@@ -38,7 +38,7 @@ MODELS = [
     "cheby",
     "ease regularization=500",
     "ease",
-    "rp3beta neighbours=20 beta=0.3",
+    "rp3beta neighbours=30 beta=0.2",
     "rp3beta",
     "ranker",
 ]

@@ -16,6 +16,7 @@ from lp_bench.graph import Graph, Stage
 from lp_bench.graph.similarity.filters.ease import MOST_TARGETS
 from lp_bench.graph.similarity.filters.nearest import MOST_LINKS
 from lp_bench.models import tuning
+from lp_bench.models.recommend import Recommender
 
 NAMES = ["popularity", "ease", "cheby", "rp3beta", "heuristic"]
 GRAPHS = {"bipartite": random_graph(45, 130, left=25), "one kind": random_graph(30, 45)}
@@ -98,6 +99,22 @@ def test_rp3betas_sparse_lists_hold_the_best_unlinked_nodes(kind):
     scores, targets = model.best_unlinked(encoding, nodes, 5)
     assert_close(scores, table.topk(5).values, rtol=1e-3, atol=0)
     assert_close(table.gather(1, targets)[scores > 0], scores[scores > 0])
+
+
+@pytest.mark.parametrize("kind", GRAPHS)
+@pytest.mark.parametrize("k", [2, 8])
+def test_rp3betas_lists_keep_to_what_may_be_offered(kind, k):
+    graph = GRAPHS[kind]
+    model = model_for("rp3beta", graph, neighbours=4)
+    nodes = torch.randperm(graph.num_nodes)
+    allowed = torch.rand(graph.num_nodes) < 0.8
+    known = random_graph(graph.num_nodes, 40, seed=1, left=graph.space.left)
+    table = model.against_all(model.encode(graph), nodes).masked_fill(~allowed, -torch.inf)
+    for links in (graph, known):
+        links.mask_links(table, nodes, -torch.inf)
+    scores, targets = Recommender(model, graph).top_k(nodes, k, allowed, known)
+    assert_close(scores, table.topk(k).values, rtol=1e-3, atol=0)
+    assert_close(table.gather(1, targets), scores)
 
 
 def test_rp3beta_says_when_it_cuts_a_hub():
