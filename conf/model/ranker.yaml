@@ -3,10 +3,10 @@ _target_: lp_bench.models.Ranker
 hidden: 64
 lr: 0.01
 epochs: 5
-batch_size: 4096
+batch_size: 2048
 monitor: ndcg@20
 # The most hidden edges to learn from.
-examples: 64000
+examples: 128000
 # Learn nothing and score by walks, as on a graph that is too small to train on.
 heuristic: false
 # Groups of views to leave out, for ablations.
@@ -34,6 +34,7 @@ views:
   - {name: feature_cosine, form: whitened}
   - {name: smoothed_cosines, form: principal, depths: [[1, 1], [3, 3], [0, 1]]}
   - {name: smoothed_cosines, form: aligned, depths: [[3, 3], [0, 2]]}
+  - {name: word_cosines, depths: [[0, 1], [1, 1]]}
   - standing_out
   - crowding
   - neighbourhood_crowding

@@ -12,10 +12,11 @@ from lp_bench.graph.kernels.indexing import spans
 
 _ENTRIES_AT_ONCE = 2**19
 _TIE_BITS = 2**12 - 1  # The lowest bits of a float32, which hold under 0.05% of its value.
+_MAGNITUDE_BITS = 2**31 - 1 - _TIE_BITS  # The others, without the sign.
 
 
 def heaviest(rows: csr_array, count: int, ties: np.ndarray | None = None) -> csr_array:
-    """The `count` largest entries of each row of a positive float32 matrix.
+    """The `count` entries of largest magnitude in each row of a float32 matrix.
 
     Among nearly equal entries the int32 `ties`, one for each entry, decide. By default they are
     the places in the row. A row keeps a few more entries where that leaves a tie.
@@ -26,10 +27,10 @@ def heaviest(rows: csr_array, count: int, ties: np.ndarray | None = None) -> csr
     starts = rows.indptr[:-1]
     if ties is None:
         ties = np.arange(rows.nnz, dtype=np.int32) - np.repeat(starts, sizes)
-    # Positive floats sort as their bits do. With the row number in the upper half of a key, one
+    # Magnitudes sort as their bits do. With the row number in the upper half of a key, one
     # sort of all keys sorts each row, many times faster than sorting by two keys.
     keys = np.repeat(np.arange(len(sizes), dtype=np.int64) << 32, sizes)
-    keys |= (rows.data.view(np.int32) & ~_TIE_BITS) | (ties & _TIE_BITS)
+    keys |= (rows.data.view(np.int32) & _MAGNITUDE_BITS) | (ties & _TIE_BITS)
     lightest_kept = np.maximum(rows.indptr[1:] - count, starts)
     cutoffs = np.sort(keys).take(lightest_kept, mode="clip")
     kept = np.flatnonzero(keys >= np.repeat(cutoffs, sizes))

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from lp_bench.graph.features import Features
+from lp_bench.graph.graph import Graph
 from lp_bench.graph.kernels.indexing import spans
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.propagation import operator
@@ -21,9 +22,10 @@ from lp_bench.graph.views.feature_forms import (
     feature_form,
     linked_count,
     smoothed_form,
+    smoothed_words,
     whitened_components,
 )
-from lp_bench.graph.views.registry import Columns, node_view, view
+from lp_bench.graph.views.registry import Columns, Settings, node_view, view
 
 _LANDMARKS = 512
 _LANDMARK_SHARPNESS = 12.0
@@ -69,6 +71,27 @@ def smoothed_cosines(
         f"{form}_{a}_{b}": pairs.cross(smoothed_form(context, form, a), smoothed_form(context, form, b))
         for a, b in _with_mirrors(depths)
     }
+
+
+def _unless_dense(graph: Graph, settings: Settings) -> Settings | None:
+    return None if isinstance(graph.features, Tensor) else settings
+
+
+@view("neighbour_features", needs_features=True, adapt=_unless_dense)
+def word_cosines(
+    context: ViewContext, pairs: Pairs, *, depths: Sequence[tuple[int, int]], kept: int = 128
+) -> Columns:
+    """`smoothed_cosines` for sparse TF-IDF rows, each cut to its `kept` heaviest entries.
+
+    Rare words tell most about a link, and the principal components lose them.
+    """
+    costs = torch.full((len(pairs),), 2 * kept)
+    columns = {}
+    for a, b in _with_mirrors(depths):
+        first = smoothed_words(context, a, kept).__getitem__
+        second = smoothed_words(context, b, kept).__getitem__
+        columns[f"{a}_{b}"] = sparse_dots(first, second, costs, pairs.index)
+    return columns
 
 
 def _with_mirrors(depths: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:

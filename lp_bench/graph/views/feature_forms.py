@@ -4,12 +4,15 @@ Only nodes with an edge enter the statistics, so that adding new nodes changes n
 """
 
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from lp_bench.checks import choice
-from lp_bench.graph.features import Features
+from lp_bench.graph.features import Features, normalized
+from lp_bench.graph.kernels.sparse import Csr
 from lp_bench.graph.propagation import operator
+from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
 from lp_bench.graph.views.basis import ProjectedFeatures
 from lp_bench.graph.views.context import ViewContext, per_graph
 
@@ -92,3 +95,17 @@ def smoothed_form(context: ViewContext, form: str, depth: int) -> Tensor:
         return normalize(operator(context.graph, "symmetric") @ previous)
     x = feature_form(context, form)
     return x if isinstance(x, Tensor) else x.to_dense()
+
+
+@per_graph
+def smoothed_words(context: ViewContext, depth: int, kept: int) -> csr_array:
+    """The same for the TF-IDF rows, on the host, with only their `kept` heaviest entries."""
+    if depth > 0:
+        smooth = operator(context.graph, "symmetric").to_scipy()
+        rows = heaviest_of_product(smooth, smoothed_words(context, depth - 1, kept), kept)
+    else:
+        x = _tf_idf(context)
+        rows = heaviest(x.to_scipy() if isinstance(x, Csr) else csr_array(x.cpu().numpy()), kept)
+    unit_rows = normalized(Csr.from_scipy(rows.sorted_indices()), "l2")
+    assert isinstance(unit_rows, Csr)
+    return unit_rows.to_scipy()
