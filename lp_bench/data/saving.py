@@ -13,7 +13,7 @@ from lp_bench.storage.tensors import load_tensors, save_tensors
 
 
 def save_dataset(path: Path, dataset: Dataset) -> None:
-    """Write what `predict` and `export` need of a dataset. Its times and its split are left out."""
+    """Write what `predict` and `export` need of a dataset. Its split is left out."""
     graph = dataset.graph
     tensors = graph.tensors()
     # The names go into a tensor, as safetensors limits the size of its header.
@@ -23,7 +23,7 @@ def save_dataset(path: Path, dataset: Dataset) -> None:
 
 
 def load_dataset(path: Path) -> Dataset:
-    """Read what `save_dataset` wrote."""
+    """Read what `save_dataset` wrote. Format 1 only lacks direction, history and repeats."""
     tensors, header = load_tensors(path, GRAPH)
     try:
         graph = Graph.from_tensors(tensors, Shape(*header["shape"]), header["left"])
@@ -40,3 +40,7 @@ def _check_bounds(graph: Graph) -> None:
         graph.features.to_scipy().check_format()
     if not 0 <= graph.edges.min() <= graph.edges.max() < graph.num_nodes:
         raise ValueError("edges out of range")
+    if graph.history is not None:
+        pairs = graph.history.pairs
+        if not 0 <= pairs.min() <= pairs.max() < graph.num_nodes:
+            raise ValueError("rows out of range")

@@ -2,10 +2,11 @@
 
 from lp_bench.graph.features import Features
 from lp_bench.graph.graph import Graph, Shape
+from lp_bench.graph.history import History
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr
 from lp_bench.graph.pair_set import PairSet
 from lp_bench.graph.space import LinkSpace
 from lp_bench.graph.stage import Stage
 
-__all__ = ["Csr", "Features", "Graph", "LinkSpace", "PairSet", "Pairs", "Shape", "Stage"]
+__all__ = ["Csr", "Features", "Graph", "History", "LinkSpace", "PairSet", "Pairs", "Shape", "Stage"]

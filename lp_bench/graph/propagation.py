@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lp_bench.graph.graph import Features, Graph
+from lp_bench.graph.graph import Direction, Features, Graph
 from lp_bench.graph.kernels.sparse import Csr
 
 #: The values of `model.operator`, which name an operator after the layer that made it known.
@@ -12,7 +12,7 @@ _DENSE_SPEEDUP = 3  # Multiply-adds of a dense product in the time of one sparse
 _PRECOMPUTED_CELLS = 2**26  # Sparse features never grow into a larger dense matrix.
 
 
-def operator(graph: Graph, kind: str, loops: bool = True) -> Csr:
+def operator(graph: Graph, kind: str, loops: bool = True, direction: Direction = "both") -> Csr:
     """The [N, N] matrix S that passes messages, kept on the graph once it is made.
 
     Let Ã hold the edge weights, with ones on its diagonal if `loops`, and let D hold its row sums.
@@ -20,29 +20,42 @@ def operator(graph: Graph, kind: str, loops: bool = True) -> Csr:
     - `adjacency`, or `gin`: S = Ã
     - `mean`, or `sage`: S = D⁻¹ Ã
     - `symmetric`, or `gcn`: S = D^-½ Ã D^-½
+
+    A node hears from the nodes that it links to (`out`), that link to it (`in`), or from `both`.
+    Where Ã is not symmetric, the D on its right holds its column sums (Dir-GNN, Rossi et al. 2023).
     """
     kind = OPERATORS.get(kind, kind)
-    return graph.memo(("operator", kind, loops), lambda: scaled(graph.matrix(loops=loops), kind))
+    if not graph.space.directed:
+        direction = "both"
+
+    def make() -> Csr:
+        return scaled(graph.matrix(loops=loops, direction=direction), kind)
+
+    return graph.memo(("operator", kind, loops, direction), make)
 
 
 def scaled(matrix: Csr, kind: str) -> Csr:
-    """A symmetric [N, N] matrix, scaled as the operator of this `kind` scales Ã."""
+    """An [N, N] matrix, scaled as the operator of this `kind` scales Ã."""
     match OPERATORS.get(kind, kind):
         case "adjacency":
             return matrix
         case "mean":
-            return matrix.scale_rows(_inverse_degrees(matrix))
+            return matrix.scale_rows(_inverses(matrix.row_sums()))
         case "symmetric":
-            roots = _inverse_degrees(matrix).sqrt()
-            row_factors = roots.index_select(0, matrix.pattern.row)
-            column_factors = roots.index_select(0, matrix.pattern.col)
+            row_roots = _inverses(matrix.row_sums()).sqrt()
+            column_roots = row_roots if matrix.symmetric else _inverses(_column_sums(matrix)).sqrt()
+            row_factors = row_roots.index_select(0, matrix.pattern.row)
+            column_factors = column_roots.index_select(0, matrix.pattern.col)
             values = matrix.values * (row_factors * column_factors)
-            return matrix.with_values(values, symmetric=True)
+            return matrix.with_values(values, matrix.symmetric)
     raise ValueError(f"Unknown operator '{kind}': use adjacency, mean or symmetric.")
 
 
-def _inverse_degrees(matrix: Csr) -> Tensor:
-    degrees = matrix.row_sums()
+def _column_sums(matrix: Csr) -> Tensor:
+    return matrix.transposed_product(matrix.values.new_ones(matrix.shape[0], 1)).squeeze(1)
+
+
+def _inverses(degrees: Tensor) -> Tensor:
     return torch.where(degrees > 0, 1 / degrees, 0)
 
 

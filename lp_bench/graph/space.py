@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from lp_bench.errors import require
 from lp_bench.graph.kernels.negatives import NonEdges
 
 
@@ -22,8 +23,11 @@ class LinkSpace(ABC):
     num_nodes: int
 
     @staticmethod
-    def of(num_nodes: int, left: int | None = None) -> LinkSpace:
-        """An undirected space, or a bipartite one whose first side has `left` nodes."""
+    def of(num_nodes: int, left: int | None = None, directed: bool = False) -> LinkSpace:
+        """An undirected or `directed` space, or a bipartite one whose first side has `left` nodes."""
+        if directed:
+            require(left is None, "A bipartite graph has no direction: give left or directed.")
+            return Directed(num_nodes)
         if left is None:
             return Undirected(num_nodes)
         return Bipartite(num_nodes, left)
@@ -69,6 +73,11 @@ class LinkSpace(ABC):
     @property
     def bipartite(self) -> bool:
         return len(self.sides) == 2
+
+    @property
+    def directed(self) -> bool:
+        """Whether (u, v) and (v, u) are two links."""
+        return isinstance(self, Directed)
 
     @property
     def left(self) -> int | None:
@@ -140,24 +149,12 @@ def _lower_node_first(pairs: Tensor) -> Tensor:
     return ordered
 
 
-@dataclass(frozen=True)
-class Undirected(LinkSpace):
-    """Any two different nodes can be linked, and (u, v) is the same link as (v, u).
-
-    To list the possible links, put the N nodes on a ring. The link at place (d - 1) N + u joins u
-    to the node d steps further on, where d is at most N / 2.
-    """
+class _OneSided(LinkSpace):
+    """There is one kind of node, and any two different nodes can be linked."""
 
     @property
     def sides(self) -> tuple[range, ...]:
         return (range(self.num_nodes),)
-
-    @property
-    def size(self) -> int:
-        return self.num_nodes * (self.num_nodes - 1) // 2
-
-    def canonical(self, pairs: Tensor) -> Tensor:
-        return _lower_node_first(pairs)
 
     def side_of(self, nodes: Tensor) -> Tensor:
         return torch.zeros_like(nodes, dtype=torch.int64)
@@ -167,6 +164,25 @@ class Undirected(LinkSpace):
 
     def allows(self, pairs: Tensor) -> Tensor:
         return pairs[0] != pairs[1]
+
+    def resized(self, side_sizes: list[int]) -> LinkSpace:
+        return type(self)(side_sizes[0])
+
+
+@dataclass(frozen=True)
+class Undirected(_OneSided):
+    """Any two different nodes can be linked, and (u, v) is the same link as (v, u).
+
+    To list the possible links, put the N nodes on a ring. The link at place (d - 1) N + u joins u
+    to the node d steps further on, where d is at most N / 2.
+    """
+
+    @property
+    def size(self) -> int:
+        return self.num_nodes * (self.num_nodes - 1) // 2
+
+    def canonical(self, pairs: Tensor) -> Tensor:
+        return _lower_node_first(pairs)
 
     def positions(self, links: Tensor) -> Tensor:
         lower, higher = links
@@ -181,8 +197,32 @@ class Undirected(LinkSpace):
         start = positions % self.num_nodes
         return torch.stack([start, (start + steps) % self.num_nodes])
 
-    def resized(self, side_sizes: list[int]) -> LinkSpace:
-        return Undirected(side_sizes[0])
+
+@dataclass(frozen=True)
+class Directed(_OneSided):
+    """Any node can link to any other, and u → v is another link than v → u.
+
+    The possible links are listed by source, and for each source by target.
+    """
+
+    @property
+    def size(self) -> int:
+        return self.num_nodes * (self.num_nodes - 1)
+
+    def canonical(self, pairs: Tensor) -> Tensor:
+        return pairs.long()
+
+    def positions(self, links: Tensor) -> Tensor:
+        source, target = links
+        place_among_others = torch.where(target > source, target - 1, target)
+        return source * (self.num_nodes - 1) + place_among_others
+
+    def links_at(self, positions: Tensor) -> Tensor:
+        source = positions // (self.num_nodes - 1)
+        place_among_others = positions % (self.num_nodes - 1)
+        skips_source = place_among_others >= source
+        target = torch.where(skips_source, place_among_others + 1, place_among_others)
+        return torch.stack([source, target])
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Format(NamedTuple):
 
 RESULT = Format("result", 2)
 MODEL = Format("model", 2)
-GRAPH = Format("graph", 1)
+GRAPH = Format("graph", 2)
 SPLIT = Format("split", 1)
 EXPORT = Format("export", 1)
 CHECKPOINT = Format("checkpoint", 1)

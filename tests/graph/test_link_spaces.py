@@ -33,10 +33,13 @@ def test_too_many_distinct_negatives_is_an_error():
 
 
 spaces = st.builds(LinkSpace.of, st.integers(5, 12), st.sampled_from([None, 1, 4]))
+spaces |= st.builds(LinkSpace.of, st.integers(5, 12), directed=st.just(True))
 
 
 def possible_links(space):
     nodes = range(space.num_nodes)
+    if space.directed:
+        return [(u, v) for u in nodes for v in nodes if u != v]
     if space.left is None:
         return [(u, v) for u in nodes for v in nodes if u < v]
     return [(u, v) for u in nodes for v in nodes if u < space.left <= v]
@@ -53,7 +56,8 @@ def test_a_space_lists_each_possible_link_once(space):
 @given(spaces)
 def test_keys_ignore_how_a_link_is_written_and_sort_as_links_do(space):
     links = torch.tensor(possible_links(space)).T
-    keys = space.keys(links.flip(0).int())
+    written = links if space.directed else links.flip(0)
+    keys = space.keys(written.int())
     assert (keys.diff() > 0).all()
     assert torch.equal(space.pairs_of(keys), links)
 

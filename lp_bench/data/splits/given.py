@@ -10,11 +10,12 @@ from torch import Tensor
 from lp_bench.checks import flag, number
 from lp_bench.data.dataset import Dataset, Listed, Official
 from lp_bench.data.splits.base import Split
-from lp_bench.data.splits.negatives import groups_by_class, matched_negatives, nodes_in, with_pairs
+from lp_bench.data.splits.negatives import groups_by_class, matched_negatives, with_pairs
 from lp_bench.data.splits.roles import share_of
 from lp_bench.data.splits.stages import Stages
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Graph, Stage
+from lp_bench.graph.graph import nodes_in
 from lp_bench.graph.stage import EVERYTHING, Groups
 
 _USUAL_VALID = 0.05

@@ -103,13 +103,6 @@ def groups_by_class(positives: Tensor, negatives: Tensor, new: Tensor) -> Groups
     }
 
 
-def nodes_in(pairs: Tensor, num_nodes: int) -> Tensor:
-    """[2, P] pairs -> the [N] mask of their nodes."""
-    mask = torch.zeros(num_nodes, dtype=torch.bool)
-    mask[pairs.flatten()] = True
-    return mask
-
-
 def with_pairs(graph: Graph, pairs: Tensor) -> Graph:
     """`graph` with [2, P] more links and no weights, so that later draws avoid those pairs."""
     return graph.with_edges(torch.cat([graph.edges, pairs], dim=1))

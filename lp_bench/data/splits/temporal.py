@@ -11,13 +11,13 @@ from lp_bench.data.splits.base import Split
 from lp_bench.data.splits.negatives import (
     groups_by_class,
     matched_negatives,
-    nodes_in,
     with_pairs,
 )
 from lp_bench.data.splits.roles import check_fractions, share_of
 from lp_bench.data.splits.stages import Stages
 from lp_bench.errors import LPBenchError, require
-from lp_bench.graph import Graph, Stage
+from lp_bench.graph import Graph, History, Stage
+from lp_bench.graph.graph import nodes_in
 from lp_bench.graph.kernels.indexing import ascending
 
 _LEAST_PART = 0.5  # Of the rows that were asked for, a period must get at least this much.
@@ -44,18 +44,21 @@ class TemporalSplit(Split):
             raise LPBenchError(
                 "split=temporal needs a time for each edge: set dataset.time=COLUMN."
             )
-        self.events = dataset.events
+        self.history = History.of(*dataset.events)
         self.protocol = {
             **check_fractions(valid, test),
             "valid_edges_at_test": flag("split.valid_edges_at_test", valid_edges_at_test),
             "negatives": "matched",
             "headline": "known nodes",
         }
-        self.valid_start, self.test_start = cut_times(self.events.times, valid, test)
+        self.valid_start, self.test_start = cut_times(dataset.events.times, valid, test)
         if dataset.fitted_on is not None:
             in_training = self._before(self.valid_start).present
             assert in_training is not None
             self.dataset = dataset.fitted_on(in_training)
+        self.dataset = replace(
+            self.dataset, graph=replace(self.dataset.graph, history=self.history)
+        )
 
     def divide(self, rng: np.random.Generator) -> Stages:
         whole = self.dataset.graph
@@ -69,10 +72,7 @@ class TemporalSplit(Split):
 
     def _before(self, time: Tensor) -> Graph:
         """The graph of the rows before `time`, in which only their nodes are present."""
-        earlier = self.events.times < time
-        weights = None if self.events.weights is None else self.events.weights[earlier]
-        graph = self.dataset.graph.with_edges(self.events.edges[:, earlier], weights)
-        return replace(graph, present=nodes_in(graph.edges, graph.num_nodes))
+        return self.dataset.graph.with_history(self.history[self.history.times < time])
 
 
 def cut_times(times: Tensor, valid: float, test: float) -> tuple[Tensor, Tensor]:
