@@ -35,7 +35,8 @@ def with_files(
     links: Links, features: Any, settings: Settings, sides: list[pd.Index], sources: Sequence[Any]
 ) -> tuple[Dataset, list[Listed], Tensor]:
     """What `Dataset.with_files` gives for the dataset that was made of `links` and has `sides`."""
-    files = [_read_rows(read_listing(source, settings), links, settings) for source in sources]
+    same_kind = replace(settings, bipartite=links.bipartite)
+    files = [_read_rows(read_listing(source, same_kind), links, settings) for source in sources]
     dataset, grown = assemble(links, features, settings, [rows.ends for rows in files])
     listed = [
         Listed(numbered_pairs(*rows.ends, grown), rows.weights, rows.labels, rows.label)

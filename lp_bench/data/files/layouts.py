@@ -11,6 +11,7 @@ import torch
 from lp_bench.data.dataset import as_features
 from lp_bench.data.files import preparation as prepare
 from lp_bench.data.files import values
+from lp_bench.data.files.formats.listing import check_declared_nodes
 from lp_bench.data.files.frames import read_matrix
 from lp_bench.data.files.naming import numbered
 from lp_bench.data.files.opening import existing, is_path
@@ -56,6 +57,8 @@ class ArraySource(FeatureSource):
         elif isinstance(source, torch.Tensor):
             source = source.to_dense().numpy(force=True)
         self.values: Any = source if scipy.sparse.issparse(source) else np.asarray(source)
+        if scipy.sparse.issparse(source):
+            check_declared_nodes(self.label, source.shape[0], source.nnz)
         as_features(self.values)  # It refuses what is no matrix of finite numbers.
         self.nodes = numbered(self.values.shape[0])
         self.notes = ["row i describes node i"]

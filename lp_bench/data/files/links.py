@@ -1,6 +1,5 @@
 """From a table of links to the links themselves: their ends by name, weights and times."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,8 +55,7 @@ def read_links(listing: Listing, settings: Settings) -> Links:
     filters = parse_filters(settings)
     table = filtered(whole, filters, settings)
     _add_plain_roles(table, roles, settings, {whole.column("", each.column) for each in filters})
-    with ThreadPoolExecutor(len(ends)) as pool:  # Hashing the names is half of all the work.
-        list(pool.map(table.coded, ends))
+    table.code_at_once(ends)
     for end in ends:
         labels.ask_about_gaps(table, end, settings)
     sources, targets = named_ends(table, ends)

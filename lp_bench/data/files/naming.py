@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 TEXT = "string[pyarrow]"
 _WHOLE = r"-?\d+"
-_WHOLE_AS_FLOAT = r"-?\d+\.0+|-?\d(\.\d+)?[eE]\+\d\d?"
+_WHOLE_AS_FLOAT = r"-?(\d+\.0+|\d(\.\d+)?[eE]\+\d\d?)"
 _EXACT_FLOATS = 2**53
 
 

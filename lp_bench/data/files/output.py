@@ -10,7 +10,7 @@ from lp_bench.storage.writing import atomic
 def as_text(names: pd.Series) -> pd.Series:
     """Put an apostrophe before names that a spreadsheet would run as formulas."""
     is_negative_number = names.str.fullmatch(r"-\d+(\.\d+)?")
-    is_formula = names.str.match(r"\s*[=+\-@]|[\t\r]") & ~is_negative_number
+    is_formula = names.str.match(r"(\s*[=+\-@]|[\t\r])") & ~is_negative_number
     return names.mask(is_formula, "'" + names) if is_formula.any() else names
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
@@ -114,13 +115,22 @@ class Table:
     def coded(self, column: int) -> Coded:
         """A column's distinct texts and each row's place among them."""
         if column not in self._coded:
-            values = self.frame[column]
-            is_plain = (values.dtype == TEXT or values.dtype.kind in "iu") and not values.hasnans
-            codes, distinct = factorized(values if is_plain else self.text(column))
-            # Only the distinct values are spelled out and tidied, which may merge some.
-            raw = Coded(codes, pd.Index(distinct, dtype=TEXT))
-            self._coded[column] = raw.renamed(self._as_text(distinct, column))
+            self._coded[column] = self._code(self.frame[column], column)
         return self._coded[column]
+
+    def code_at_once(self, columns: Collection[int]) -> None:
+        """Prepare `coded` for several columns, each in a thread. Hashing is most of a large read."""
+        waiting = {column: self.frame[column] for column in columns if column not in self._coded}
+        with ThreadPoolExecutor(len(columns)) as pool:
+            self._coded |= zip(
+                waiting, pool.map(self._code, waiting.values(), waiting), strict=True
+            )
+
+    def _code(self, values: pd.Series, column: int) -> Coded:
+        """Only the distinct values are spelled out and tidied, which may merge some."""
+        is_plain = (values.dtype == TEXT or values.dtype.kind in "iu") and not values.hasnans
+        codes, distinct = factorized(values if is_plain else self._as_text(values, column))
+        return Coded(codes, pd.Index(distinct)).renamed(self._as_text(distinct, column))
 
     def distinct(self, column: int) -> pd.Index:
         return self.coded(column).names

@@ -183,7 +183,7 @@ def _starting_lines(path: Path, text: str, separator: str, lines_before: int) ->
 
     pyarrow lets a stray quote swallow the rows below it, which Python's strict reader refuses.
     """
-    lines = io.StringIO(_regular(text, separator))
+    lines = map(bytes.decode, io.BytesIO(_regular(text, separator).encode(errors="replace")))
     rows = csv.reader(lines, delimiter=_delimiter(separator), strict=True)
     starts = [lines_before + 1]
     try:

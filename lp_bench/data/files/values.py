@@ -21,7 +21,7 @@ _SPELLINGS = {
     "comma": rf"[-+−]?(([0-9]+|[1-9][0-9]{{0,2}}([.' ][0-9]{{3}})+)(,[0-9]*)?|,[0-9]+){_EXPONENT}",
 }
 _THOUSANDS = {"point": "[,' ]", "comma": "[.' ]"}
-_INT64 = r"-?\d{1,18}|[1-8]\d{18}"
+_INT64 = r"(-?\d{1,18}|[1-8]\d{18})"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = (
     rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{{4}}|\d\d)"

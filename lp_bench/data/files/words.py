@@ -21,8 +21,10 @@ END_PAIRS = (
 )
 #: What tells the two ends apart in names like `drug_1` and `drug_2`, or `from_user` and `to_user`.
 END_MARKS = (
-    (SOURCE | _words("1 a x u left start"), TARGET | _words("2 b y v right end")),
-    (_words("0"), _words("1")),
+    (SOURCE, TARGET),
+    *(({first}, {second}) for first, second in ("12", "01", "ab", "xy", "uv", "ij", "st", "ht")),
+    ({"left"}, {"right"}),
+    ({"start"}, {"end"}),
 )
 #: Roles that one node has for another of its own kind.
 PEER = _words(
@@ -46,9 +48,11 @@ IDENTIFIER = _words("id ids no nr number code key idx index name")
 ROW_NUMBER = {"", "index", "edge", "row", "unnamed0"}
 
 WEIGHT = _words("weight")
-TIME = _words("time timestamp date datetime t ts unixtime unixts epoch year")
+TIME = _words("time timestamp date datetime ts unixtime unixts epoch year")
 #: These count either from the start of a log, or round and round like the days of a week.
-PERIOD = _words("day week month step timestep snapshot period round season since")
+PERIOD = _words("t day week month step timestep snapshot period round season since")
+#: A date with one of these words belongs to a node, and seldom says when a link formed.
+NODE_EVENT = _words("birth dob release released signup joined registration registered founded")
 LABEL = _words("label sign y class polarity")
 SIGNED = LABEL | _words("weight rating score vote trust value sentiment correlation effect")
 AMOUNT = SIGNED | _words("count quantity amount price strength distance duration")
@@ -86,7 +90,7 @@ def may_be_header_word(cell: str) -> bool:
     unnumbered = re.sub(r"[12]$", "", cell)
     if not re.search(r"[^\W\d_]", unnumbered):
         return False
-    return stem(unnumbered) in _WIDER_HEADER - {"y", "t"} or parts(unnumbered)[-1] == "id"
+    return stem(unnumbered) in _WIDER_HEADER - {"y"} or parts(unnumbered)[-1] == "id"
 
 
 def are_paired(first: str, second: str) -> bool:

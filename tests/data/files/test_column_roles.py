@@ -66,6 +66,7 @@ def test_the_ends_are_found_among_other_columns(header, row):
         (None, lambda i, u, v: (u, i % 3, v)),
         (None, lambda i, u, v: (u, RELATIONS[i % 3], v)),
         (None, lambda i, u, v: (1_500_000_000 + i, u, v)),
+        ("h,r,t", lambda i, u, v: (u, i % 3, v)),
         ("payment,payer,payee", lambda i, u, v: (1000 + i, u, v)),
     ],
 )

@@ -27,6 +27,13 @@ def test_new_nodes_join_their_side_and_the_edges_stay():
     assert rows.weights is None and rows.labels is None
 
 
+def test_lists_of_items_take_the_kind_of_the_training_file():
+    Path("test.txt").write_text("0 4\n1 0 1\n2 0 1 3\n")
+    train = read("0 1 2 3\n1 2\n2 2 4\n", bipartite=True)
+    grown, [rows], _ = train.with_files(["test.txt"])
+    assert named_pairs(grown, rows)[:3] == [("0", "4"), ("1", "0"), ("1", "1")]
+
+
 def test_a_label_gives_the_negatives_even_if_it_filtered_the_training_rows():
     train = read("source,target,label,weight\na,b,1,2\nb,c,1,1\na,c,0,0\n", where="label==1")
     test = pd.DataFrame({"source": ["a", "d"], "target": "c", "label": [0, 1], "weight": [0, 7]})

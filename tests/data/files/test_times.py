@@ -78,6 +78,7 @@ def test_a_time_too_coarse_to_split_by_is_dropped_with_a_note():
     ("header", "rows", "offered"),
     [
         ("from,to,start_date,end_date", [(*r, r[2]) for r in ring_with(DAYS)], "start_date"),
+        ("from,to,release_date", ring_with(DAYS), "release_date"),
         ("from,to,week", ring_with(range(30)), "week"),
         (None, ring_with([2000 + i % 7 for i in range(30)]), 3),
     ],

@@ -29,6 +29,6 @@ class Listing:
 def check_declared_nodes(label: str, node_count: int, link_count: int) -> None:
     require(
         node_count <= 2 * link_count + MAX_UNLISTED_NODES,
-        f"{label} declares {node_count:,} nodes for {link_count:,} links, and the limit is "
-        f"{MAX_UNLISTED_NODES:,} nodes without a link: correct its size, or list only the links.",
+        f"{label} declares {node_count:,} nodes for {link_count:,} entries, and the limit is "
+        f"{MAX_UNLISTED_NODES:,} nodes without one: correct its size.",
     )

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lp_bench.data.files import frames, words
@@ -151,10 +152,11 @@ def _node_table(
         [_plain(found, without=(mark, "id")) for _, found in graph.nodes(data=True)]
     )
     left_out = {key for key in frame if _FROM_LINKS.fullmatch(words.stem(key))}
+    vectors = {key for key in frame if isinstance(frame[key].iloc[0], list | np.ndarray)}
     for keys in _DRAWING:
-        if keys <= set(frame) and all(
-            key == "pos" or frame[key].dtype.kind in "iuf" for key in keys
-        ):
+        if keys <= set(frame) and (
+            keys == {"pos"} or keys.isdisjoint(vectors)
+        ):  # PyG's x is a vector.
             left_out |= keys
     if left_out:
         notes.append(

@@ -77,14 +77,13 @@ def time_column(table: Table, free: list[int]) -> int | None:
     found = [column for column in free if _is_plainly_time(table, column)]
     if len(found) > 1:
         found = [column for column in found if table.sample(column).nunique() > 1] or found[:1]
-    if len(found) == 1:
+    if len(found) == 1 and words.NODE_EVENT.isdisjoint(words.parts(table.title(found[0]))):
         return found[0]
-    doubt = f"{table.label} has several columns of times"
+    found = found or [column for column in free if _may_be_time(table, column)]
     if not found:
-        found = [column for column in free if _may_be_time(table, column)]
-        if not found:
-            return None
-        doubt = f"In {table.label}, {table.name(found[0])} may be a time"
+        return None
+    names = " or ".join(table.name(column) for column in found[:_MOST_OFFERED])
+    doubt = f"In {table.label}, {names} may say when each link formed"
     readings = [
         Reading(f"{table.name(column)} is when a link formed", {"time": table.key(column)})
         for column in found[:_MOST_OFFERED]
