@@ -38,6 +38,14 @@ class GuidesRetrieval(Protocol):
         """[N, D] unit vectors that are alike for nodes that may link, if it has any."""
 
 
+@runtime_checkable
+class ScoresSparsely(Protocol):
+    """A model under which most pairs score 0, and none less."""
+
+    def best_unlinked(self, encoding: Any, nodes: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """[B] nodes -> their [B, count] best positive scores and targets. Other places score 0."""
+
+
 class Recommender:
     """Ranks the nodes of `graph` for a source, but never the source itself or its neighbours.
 
@@ -93,7 +101,9 @@ class Recommender:
         k = min(k, self.graph.num_nodes)
         nodes = nodes.to(self.graph.device)
         offer = Offer.of(self.graph, allowed, known)
-        if self.scores_tables:
+        if isinstance(self.model, ScoresSparsely):
+            blocks = self._from_sparse_rows(self.model, nodes, k, offer)
+        elif self.scores_tables:
             blocks = self._from_tables(nodes, k, offer)
         elif not exact and self.uses_shortlist(allowed):
             blocks = self._from_listed(nodes, k, self._shortlists(nodes, k, offer))
@@ -139,6 +149,21 @@ class Recommender:
             if restricted:
                 table.masked_fill_(~offer.allowed, -torch.inf)
             yield rows, *top_k(table, k)
+
+    def _from_sparse_rows(
+        self, model: ScoresSparsely, nodes: Tensor, k: int, offer: Offer
+    ) -> Iterator[tuple[Tensor, ...]]:
+        """The same, from the positive scores. A node with too few of them gets a table after all."""
+        count = 2 * k  # Some of the best may not be offered.
+        for rows in _places(nodes).split(_rows_at_once(count)):
+            table, listed = model.best_unlinked(self.encoding, nodes[rows], count)
+            offered = offer.allowed[listed] & (offer.only_new(nodes[rows], listed) >= 0)
+            best, places = table.masked_fill_(~offered, 0).topk(k)
+            full = best[:, -1] > 0
+            yield rows[full], best[full], listed.gather(1, places)[full]
+            short = rows[~full]
+            for part, scores, targets in self._from_tables(nodes[short], k, offer):
+                yield short[part], scores, targets
 
     def _from_listed(
         self, nodes: Tensor, k: int, blocks: Iterator[tuple[Tensor, Tensor]]
