@@ -27,7 +27,7 @@ class LinkMetrics(Metric):
         for name in self.names:
             require(
                 is_pair_metric(name),
-                f"{name} is a metric of lists, which scores of pairs cannot give: "
+                f"{name} needs more than the scores of positives and negatives: "
                 "use auc, ap, mrr or hits@K here.",
             )
         self.add_state("positives", default=[], dist_reduce_fx="cat")

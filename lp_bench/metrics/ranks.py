@@ -10,6 +10,7 @@ from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph.kernels.indexing import ascending
+from lp_bench.metrics.direction import DIRECTION
 from lp_bench.metrics.lists import is_list_metric
 
 
@@ -19,11 +20,18 @@ def is_pair_metric(name: object) -> bool:
 
 
 def check_metric(setting: str, name: object) -> str:
-    """Return `name`, the value of a `setting`, if it is a metric of pairs or of lists."""
+    """Return `name`, the value of a `setting`, if it is a metric that the setting can take."""
+    if name == DIRECTION:
+        require(
+            setting == "metrics",
+            f"{setting}={name} would select a model by the way of a link alone, and not by "
+            f"whether it exists: list {name} in metrics, and choose another {setting}.",
+        )
+        return DIRECTION
     require(
         is_pair_metric(name) or is_list_metric(name),
         f"Unknown metric '{name}' in {setting}: "
-        "use auc, ap, mrr, hits@K, recall@K, ndcg@K or precision@K.",
+        "use auc, ap, mrr, hits@K, recall@K, ndcg@K, precision@K or direction.",
     )
     return str(name)
 
@@ -116,7 +124,7 @@ class Ranks:
         return {"auc": self.auc, "ap": self.ap, "mrr": self.mrr}[name]()
 
     def metrics(self, names: list[str]) -> dict[str, float]:
-        """Those of `names` that are defined for these scores. Metrics of lists are not."""
+        """Those of `names` that are defined for these scores. Only metrics of pairs can be."""
         negatives = self.negatives.shape[-1] if len(self.positives) else 0
-        of_pairs = [name for name in names if not is_list_metric(name)]
+        of_pairs = [name for name in names if is_pair_metric(name)]
         return {name: self.metric(name) for name in of_pairs if is_defined(name, negatives)}

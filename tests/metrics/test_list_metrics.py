@@ -33,5 +33,5 @@ def test_a_short_list_misses_at_its_empty_places():
 
 def test_a_list_metric_may_select_a_model_but_cannot_come_from_pair_scores():
     assert check_metric("model.monitor", "recall@20") == "recall@20"
-    with pytest.raises(LPBenchError, match="metric of lists"):
+    with pytest.raises(LPBenchError, match="needs more than the scores"):
         LinkMetrics(["precision@20"])

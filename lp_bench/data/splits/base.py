@@ -41,6 +41,8 @@ class Split(LightningDataModule):
         self.dataset = dataset
         self.seed = seed
         self.protocol: dict[str, Any] = {}
+        #: What a result should record about this seed's split, such as where it cuts a log.
+        self.facts: dict[str, Any] = {}
 
     def divide(self, rng: np.random.Generator) -> Stages:
         """Make the stages, with `rng` as the only source of chance."""
@@ -51,7 +53,18 @@ class Split(LightningDataModule):
         """The stages, made once and checked for leaks."""
         stages = self.divide(np.random.default_rng(self.seed))
         check_leaks(stages, self.recurring, self.own_negatives)
+        if stages.test.graph.space.directed:
+            self._mark_one_way(stages)
         return stages
+
+    def _mark_one_way(self, stages: Stages) -> None:
+        """Unless `divide` has said which positives are one-way, the dataset's whole graph does."""
+        valid, test = stages.scored
+        links = self.dataset.graph
+        if valid.one_way is None:
+            valid.one_way = ~links.has_edges(stages.in_test_numbers(valid.positives).flip(0))
+        if test.one_way is None:
+            test.one_way = ~links.has_edges(test.positives.flip(0))
 
     @cached_property
     def hash(self) -> str:
@@ -66,8 +79,14 @@ class Split(LightningDataModule):
         raise LPBenchError("folds= needs split=random: leave it out.")
 
     def earlier_links(self) -> tuple[Graph, Graph]:
-        """The links that are known at validation and at testing, in the message graph or not."""
+        """The links that are known at validation and at testing, in the message graph or not.
+
+        Lists neither offer nor seek these. So there are none where links may repeat.
+        """
         valid, test = self.stages.scored
+        if test.graph.repeats:
+            no_links = test.graph.with_edges(test.graph.edges[:, :0])
+            return no_links, no_links
         validated = self.stages.in_test_numbers(valid.positives)
         return valid.graph, test.graph.with_edges(torch.cat([test.graph.edges, validated], dim=1))
 
