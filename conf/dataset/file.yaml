@@ -1,7 +1,7 @@
 # @package _global_
 defaults:
   - override /model: ranker
-beside: [popularity, ra]
+beside: [popularity, ra, heuristic]
 metrics: [recall@20, ndcg@20, precision@20, auc, ap, mrr, hits@10, hits@20, hits@50, hits@100]
 dataset:
   _target_: lp_bench.data.files.edges.load

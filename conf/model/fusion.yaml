@@ -42,3 +42,12 @@ views:
   - predicted_degree
   - neighbourhood_coherence
   - likeness_to_neighbours
+  - directed_degrees
+  - reverse_link
+  - two_step_paths
+  - {name: sources_and_targets, of: similar_nodes}
+  - {name: sources_and_targets, of: low_rank}
+  - activity
+  - contacts
+  - decayed_neighbours
+  - decayed_similar_nodes

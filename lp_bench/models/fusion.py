@@ -12,7 +12,7 @@ from lp_bench.models.fusion_format_1 import with_named_views
 from lp_bench.models.view_model import ViewModel
 from lp_bench.nn.layers import mlp
 from lp_bench.sampling import Training
-from lp_bench.sampling.examples import FOLDS, Examples, hidden_folds
+from lp_bench.sampling.examples import FOLDS, Examples, training_folds
 from lp_bench.storage.tensors import Tensors
 
 _NEGATIVES_PER_POSITIVE = 3
@@ -35,10 +35,12 @@ class Fusion(ViewModel):
         projected = self.project(graph)
         fold_count = self._fold_count(graph)
         parts = []
-        for fold in hidden_folds(training, fold_count):
+        for fold in training_folds(training, fold_count):
             chosen = torch.randperm(fold.hidden.num_edges)[: math.ceil(self.examples / fold_count)]
             positives = fold.hidden.edges[:, chosen]
-            negatives = training.negatives.sample(graph, positives, _NEGATIVES_PER_POSITIVE)
+            negatives = training.negatives.sample(
+                fold.no_negatives, positives, _NEGATIVES_PER_POSITIVE
+            )
             pairs = torch.cat([positives, negatives], dim=1)
             views = self.view_table(ViewContext(fold.graph, projected), pairs)
             labels = views.new_zeros(len(views))

@@ -32,8 +32,9 @@ def sought_links(stage: Stage, known: Graph) -> tuple[Graph, Tensor]:
     """The headline's positives that are not in `known`, and the [B] sources that have one."""
     headline_positives, _ = stage.groups[""]
     hidden = stage.graph.with_edges(stage.positives[:, headline_positives])
-    hidden = hidden.keep_edges(~known.has_edges(hidden.edges))
-    return hidden, hidden.degrees[: hidden.space.sources.stop].nonzero().squeeze(1)
+    if not known.repeats:
+        hidden = hidden.keep_edges(~known.has_edges(hidden.edges))
+    return hidden, hidden.out_degrees[: hidden.space.sources.stop].nonzero().squeeze(1)
 
 
 def evaluate_lists(
@@ -60,7 +61,7 @@ def evaluate_lists(
     scores, offered = recommender.top_k(nodes, length, known=known, exact=exact)
     pairs = torch.stack([nodes[:, None].expand_as(offered), offered]).flatten(1)
     hits = hidden.has_edges(pairs).view_as(offered) & (scores > -torch.inf)
-    values = {name: list_metric(name, hits, hidden.degrees[nodes]) for name in names}
+    values = {name: list_metric(name, hits, hidden.out_degrees[nodes]) for name in names}
     if exact or not recommender.uses_shortlist():
         return ListQuality(values, shortlisted=False, sampled=sampled)
     evenly_spaced = nodes[:: math.ceil(len(nodes) / _RECALL_SOURCES)]

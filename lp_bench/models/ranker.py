@@ -13,7 +13,7 @@ from lp_bench.models.base import Settings
 from lp_bench.models.view_model import ViewModel
 from lp_bench.nn.layers import Linear
 from lp_bench.sampling import Training
-from lp_bench.sampling.examples import FOLDS, Examples, hidden_folds
+from lp_bench.sampling.examples import FOLDS, Examples, training_folds
 from lp_bench.sampling.shortlists import shortlisted_pairs
 
 #: With fewer training edges than this, the ranker is a heuristic.
@@ -69,12 +69,13 @@ class Ranker(ViewModel):
         graph = training.graph
         projected = self.project(graph)
         fold_count = min(math.ceil(self.examples * FOLDS / graph.num_edges), FOLDS)
+        folds = list(training_folds(training, fold_count))
         parts = []
-        for fold in hidden_folds(training, fold_count):
+        for fold in folds:
             context = ViewContext(fold.graph, projected)
             retriever = Retriever(fold.graph, self.retrieval_vectors(context))
-            most_links = math.ceil(self.examples / fold_count)
-            pairs, labels, offsets = shortlisted_pairs(fold, graph, retriever, most_links)
+            most_links = math.ceil(self.examples / len(folds))
+            pairs, labels, offsets = shortlisted_pairs(fold, retriever, most_links)
             parts.append(Examples(self.view_table(context, pairs), labels, offsets))
         return Examples.joined(parts)
 

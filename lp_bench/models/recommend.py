@@ -135,7 +135,7 @@ class Recommender:
         found = 0
         for rows, listed in self._shortlists(nodes, k, Offer.of(self.graph, allowed, known)):
             found += int(links.has_edges(listed_pairs(nodes[rows], listed)).sum())
-        return found / max(int(links.degrees[nodes].sum()), 1)
+        return found / max(int(links.out_degrees[nodes].sum()), 1)
 
     def _from_tables(self, nodes: Tensor, k: int, offer: Offer) -> Iterator[tuple[Tensor, ...]]:
         """Places in `nodes`, with their best scores and targets, from [B, N] tables of scores."""

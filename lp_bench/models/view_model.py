@@ -101,6 +101,10 @@ class ViewModel(LinkPredictor):
     def saved_settings(self) -> Settings:
         return {"views": self.views.saved(), "extra_views": []}
 
+    @property
+    def tells_direction(self) -> bool:
+        return True
+
     def why_not_new_nodes(self) -> None:
         """Nothing is learned about single nodes."""
 
@@ -133,8 +137,13 @@ class ViewModel(LinkPredictor):
         return tables[0] if len(tables) == 1 else torch.cat(tables)
 
     def _oriented(self, context: ViewContext, pairs: Tensor) -> Tensor:
-        """The graph tells the two ends of a pair apart, and never how the pair was written."""
+        """The graph tells the two ends of a pair apart, and never how the pair was written.
+
+        With direction, the source is the first.
+        """
         space = context.graph.space
+        if space.directed:
+            return pairs
         if space.bipartite and self.first_end == "side":
             return space.canonical(pairs)
         order = tie_broken_order(context).take(pairs)

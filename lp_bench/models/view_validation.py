@@ -58,7 +58,7 @@ class ListValidation:
         self.views = model.view_table(context, pairs)
         self.filled = listed >= 0
         self.hits = self.filled.masked_scatter(self.filled, hidden.has_edges(pairs))
-        self.link_counts = hidden.degrees[sources]
+        self.link_counts = hidden.out_degrees[sources]
 
     def metric(self, scores: Tensor) -> float:
         """The monitored metric, given the [P] scores of the views."""

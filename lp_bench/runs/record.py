@@ -88,7 +88,7 @@ def describe_input(dataset: Dataset, split: Split) -> dict[str, Any]:
     counts = {
         "nodes": graph.num_nodes,
         "edges": graph.num_edges,
-        "directed": False,
+        "directed": graph.space.directed,
         "bipartite": graph.space.bipartite,
     }
     return {"graph": dataset.fingerprint, "counts": counts, "input": dataset.notes}

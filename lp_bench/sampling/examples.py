@@ -12,13 +12,49 @@ from lp_bench.sampling.samplers import Sampler, rank_and_workers
 from lp_bench.sampling.training import Training
 
 FOLDS = 10
+#: The shares of a history's rows that its earlier cuts keep.
+CUTS = (0.84, 0.76, 0.68, 0.6, 0.52, 0.44)
+_HORIZON = 0.2  # The rows that are sought after a cut, as a share of those before it.
 
 
 class Fold(NamedTuple):
-    """A message graph, and the `hidden` links that a model should find from it."""
+    """A message graph, and the `hidden` links that a model should find from it.
+
+    The links of `no_negatives` are not to be learned as unlinked pairs.
+    """
 
     graph: Graph
     hidden: Graph
+    no_negatives: Graph
+
+
+def training_folds(training: Training, count: int) -> Iterator[Fold]:
+    """With times, folds whose hidden links came after their graphs. Otherwise `count` random ones.
+
+    A random edge has later rows around it, which a link that is really still to come never has.
+    """
+    if training.graph.history is None:
+        return hidden_folds(training, count)
+    return earlier_cuts(training.graph)
+
+
+def earlier_cuts(graph: Graph) -> Iterator[Fold]:
+    """The graph as it stood at earlier times, each with the links of the rows that followed."""
+    history = graph.history
+    assert history is not None
+    for share in CUTS:
+        cut = history.rows_before(int(share * len(history)))
+        if not cut:
+            continue
+        past = graph.until(cut)
+        following = history.pairs[:, cut : cut + math.ceil(_HORIZON * cut)]
+        assert past.present is not None
+        sought = past.present[following].all(0)
+        if not graph.repeats:
+            sought &= ~past.has_edges(following)
+        hidden = past.with_edges(following[:, sought])
+        seen = hidden.edges if graph.repeats else torch.cat([past.edges, hidden.edges], dim=1)
+        yield Fold(past, hidden, past.with_edges(seen))
 
 
 def hidden_folds(training: Training, count: int) -> Iterator[Fold]:
@@ -37,7 +73,7 @@ def hidden_folds(training: Training, count: int) -> Iterator[Fold]:
             new = torch.rand(graph.num_nodes, device=graph.device) < arrivals.share
             unseen = torch.rand(graph.num_edges, device=graph.device) >= arrivals.visible
             visible &= ~(new[graph.edges].any(0) & unseen)
-        yield Fold(graph.keep_edges(visible), graph.keep_edges(hidden))
+        yield Fold(graph.keep_edges(visible), graph.keep_edges(hidden), graph)
 
 
 class Examples(NamedTuple):

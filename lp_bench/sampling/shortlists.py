@@ -6,7 +6,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from lp_bench.graph import Graph
 from lp_bench.graph.kernels.fast_paths import KeySet
 from lp_bench.graph.kernels.indexing import ascending
 from lp_bench.graph.retrieval import Offer, Retriever, listed_pairs
@@ -25,20 +24,18 @@ class LabelledPairs(NamedTuple):
     offsets: Tensor
 
 
-def shortlisted_pairs(
-    fold: Fold, all_links: Graph, retriever: Retriever, most_links: int
-) -> LabelledPairs:
+def shortlisted_pairs(fold: Fold, retriever: Retriever, most_links: int) -> LabelledPairs:
     """The hidden links of random sources, about `most_links` of them, and those sources' negatives.
 
     Negatives come from the shortlists, where a list is decided, and from among all other targets,
-    so that the model learns to score any pair. `all_links` holds the pairs that are no negatives.
+    so that the model learns to score any pair.
     """
     sources, stands_for = _sample_sources(fold, most_links)
     listed = retriever.shortlists(sources, Offer.of(fold.graph))
     shortlists = _Shortlists(sources, listed, fold.graph.num_nodes)
 
-    rows, entries = fold.hidden.adjacency.pattern.entries(sources)
-    links = torch.stack([sources[rows], fold.hidden.adjacency.pattern.col[entries].long()])
+    rows, entries = fold.hidden.out_adjacency.pattern.entries(sources)
+    links = torch.stack([sources[rows], fold.hidden.out_adjacency.pattern.col[entries].long()])
     link_count = max(links.shape[1], 1)
 
     candidates = listed_pairs(sources, listed)
@@ -53,7 +50,7 @@ def shortlisted_pairs(
     far_offset = math.log(len(sources) * len(targets) / far_count)
 
     negatives = torch.cat([near, far], dim=1)
-    pairs = torch.cat([links, negatives[:, ~all_links.has_edges(negatives)]], dim=1)
+    pairs = torch.cat([links, negatives[:, ~fold.no_negatives.has_edges(negatives)]], dim=1)
     labels = torch.zeros(pairs.shape[1], device=pairs.device)
     labels[: links.shape[1]] = 1
     offsets = torch.where(shortlists.contain(pairs), near_offset, far_offset)
@@ -68,11 +65,11 @@ def _sample_sources(fold: Fold, most_links: int) -> tuple[Tensor, Tensor]:
     nodes = fold.graph.present_nodes
     nodes = nodes[nodes < fold.graph.space.sources.stop]
     nodes = nodes[torch.randperm(len(nodes), device=nodes.device)]
-    link_counts = fold.hidden.degrees[nodes]
+    link_counts = fold.hidden.out_degrees[nodes]
     links_before = link_counts.cumsum(0) - link_counts
     nodes = nodes[links_before < most_links]
 
-    seeks = fold.hidden.degrees[nodes] > 0
+    seeks = fold.hidden.out_degrees[nodes] > 0
     seekers = nodes[seeks]
     idle = nodes[~seeks]
     drawn = idle[: math.ceil(_IDLE_SOURCES_PER_SEEKER * len(seekers))]

@@ -10,7 +10,7 @@ from lp_bench.checks import choice
 from lp_bench.data.dataset import Dataset, as_features
 from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import require
-from lp_bench.graph import Csr, Features, Graph
+from lp_bench.graph import Csr, Features
 from lp_bench.serving.names import Names
 
 
@@ -42,12 +42,9 @@ def add_new_nodes(
     # The new nodes follow the others of their side, and later nodes move up.
     first = own_side.stop
     added = len(source.nodes)
-    sizes = [len(nodes) for nodes in graph.space.sides]
-    sizes[place] += added
-    edges = torch.where(graph.edges >= first, graph.edges + added, graph.edges)
     old_rows = _as_scipy(graph.features)
     rows = scipy.sparse.vstack([old_rows[:first], new_rows, old_rows[first:]])
-    grown = Graph.on(graph.space.resized(sizes), edges, graph.weights, as_features(rows))
+    grown = graph.with_new_nodes(place, added, as_features(rows))
     all_names = [*names[:first], *source.nodes, *names[first:]]
     return Dataset(grown, all_names, preparation=dataset.preparation), torch.arange(
         first, first + added

@@ -21,6 +21,7 @@ def test_outside_scores_on_a_saved_split_give_the_same_metrics(cli, split):
         save=["split", "scores"],
         out="run",
         beside=[],
+        metrics=["auc", "mrr", "hits@3"],
     )
     assert table("run/seed_0/test.csv").equals(
         table("run/seed_0/test_scores.csv").drop(columns="score")

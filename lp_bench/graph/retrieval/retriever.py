@@ -1,6 +1,7 @@
 """The shortlist of a source: the targets that untrained evidence points to."""
 
 import threading
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,9 @@ from torch import Tensor
 
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.kernels.indexing import top_k
+from lp_bench.graph.retrieval.hints import lately_popular, partners_by_recency
 from lp_bench.graph.retrieval.vector_index import VectorIndex
+from lp_bench.graph.roles import by_role
 from lp_bench.graph.similarity.neighbours import HUB_LIMIT, degree_scaled, sorted_table
 from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
 from lp_bench.graph.similarity.spectrum import affordable_rank, shared_spectrum
@@ -42,6 +45,11 @@ class Offer(NamedTuple):
             return cls(mask, (graph,))
         return cls(mask, (graph, known.to(graph.device)))
 
+    @property
+    def barred(self) -> list[Graph]:
+        """Those of the known graphs whose links may not come again."""
+        return [graph for graph in self.known if not graph.repeats]
+
     def targets(self, side: int) -> Tensor:
         """The allowed nodes that a source of this side can link to."""
         targets = self.known[0].space.targets_of_side(side)
@@ -51,7 +59,7 @@ class Offer(NamedTuple):
         """[B, S] targets, with -1 in place of each source itself and of its known links."""
         pairs = torch.stack([sources[:, None].expand_as(listed), listed.clamp(min=0)]).flatten(1)
         old = pairs[0] == pairs[1]
-        for graph in self.known:
+        for graph in self.barred:
             old |= graph.has_edges(pairs)
         return listed.masked_fill(old.view_as(listed), -1)
 
@@ -63,6 +71,9 @@ class Retriever:
     sparse rows, and the low-rank score covers the best-connected targets only, so the cost of a
     source does not grow with the graph. `vectors`, if given, are [N, D] unit rows.
 
+    With direction, the same is done on the bipartite graph of sources and targets, and the nodes
+    that link to the source are added. With time, so are the targets that are popular of late.
+
     A source's shortlist does not depend on the other sources. Threads may share a retriever.
     """
 
@@ -73,13 +84,14 @@ class Retriever:
         self._next_step = heaviest(self._first_step, HUB_LIMIT)
         self._root_degrees = graph.degrees.float().sqrt()
         self._spectrum = shared_spectrum(graph, affordable_rank(graph))
+        self._of_roles = Retriever(by_role(graph)) if graph.space.directed else None
         self._indexes: dict[int, VectorIndex] = {}
         self._lock = threading.Lock()
 
     def shortlists(self, sources: Tensor, offer: Offer, length: int = SHORTLIST) -> Tensor:
         """[B] sources -> [B, S] different targets that `offer` permits, with -1 for empty places.
 
-        The first `length` places come from the edges, best first, and the rest from the vectors.
+        The first `length` places come from the edges, best first. Those from the vectors follow.
         """
         width = length if self.vectors is None else length + length // 2
         listed = sources.new_full((len(sources), width), -1)
@@ -92,7 +104,28 @@ class Retriever:
             listed[rows, :length] = self._by_edges(sources[rows], targets, offer, length)
             if self.vectors is not None:
                 listed[rows, length:] = self._by_vectors(sources[rows], side, offer, width - length)
-        return _without_repeats(listed)
+        return _without_repeats(torch.cat([listed, *self._by_hints(sources, offer, length)], dim=1))
+
+    def _by_hints(self, sources: Tensor, offer: Offer, length: int) -> Iterator[Tensor]:
+        """Further [B, S] targets, where the graph has direction or time."""
+        graph = self.graph
+        if graph.space.directed or graph.repeats:
+            partners = graph.memo("partners", lambda: partners_by_recency(graph))
+            rows = _unknown(partners[sources.cpu().numpy()], sources, offer)
+            rows.data *= offer.allowed.cpu().numpy().take(rows.indices)
+            found, columns = sorted_table(heaviest(rows, length // 2), length // 2)
+            yield torch.where(found > 0, columns, -1).to(sources)
+        if self._of_roles is not None:
+            role_offer = Offer.of(self._of_roles.graph, offer.allowed.repeat(2))
+            listed = self._of_roles.shortlists(sources, role_offer, length // 2)
+            yield offer.only_new(sources, (listed - graph.num_nodes).clamp_(min=-1))
+        if graph.history is not None:
+            listed = sources.new_full((len(sources), length), -1)
+            sides = graph.space.side_of(sources)
+            for side in sides.unique().tolist():
+                popular = lately_popular(graph, offer.targets(side), length)
+                listed[sides == side, : len(popular)] = popular
+            yield offer.only_new(sources, listed)
 
     def _by_edges(self, sources: Tensor, targets: Tensor, offer: Offer, length: int) -> Tensor:
         most = min(max(POPULAR, 2 * length), len(targets))
@@ -132,9 +165,9 @@ class Retriever:
         """[B, N] the entries of a [B, popular] table that make the best new links."""
         column_of = torch.full((self.graph.num_nodes,), -1, device=sources.device)
         column_of[popular] = torch.arange(len(popular), device=sources.device)
-        for graph in offer.known:
-            row, entry = graph.adjacency.pattern.entries(sources)
-            column = column_of[graph.adjacency.pattern.col[entry]]
+        for graph in offer.barred:
+            row, entry = graph.out_adjacency.pattern.entries(sources)
+            column = column_of[graph.out_adjacency.pattern.col[entry]]
             table[row[column >= 0], column[column >= 0]] = 0
         width = min(length + 1, len(popular))  # One of them may be the source itself.
         _, columns = top_k(table * self._root_degrees[popular].clamp(min=1), width)
@@ -170,8 +203,8 @@ def _unknown(scores: csr_array, sources: Tensor, offer: Offer) -> csr_array:
     """Positive [B, N] scores without the entries of the sources themselves and their known links."""
     nodes = sources.cpu().numpy()
     scores.data[scores.indices == np.repeat(nodes, np.diff(scores.indptr))] = 0
-    for graph in offer.known:
-        links = graph.adjacency[sources].to_scipy()
+    for graph in offer.barred:
+        links = graph.out_adjacency[sources].to_scipy()
         scores = scores - links * np.float32(np.inf)
     scores.data.clip(min=0, out=scores.data)
     scores.eliminate_zeros()

@@ -4,7 +4,16 @@ Register a view with `view` or `node_view`, and name it in `model.extra_views`.
 """
 
 # Importing these modules registers their views.
-from lp_bench.graph.views import content, regression, similar, spectral, structure, walks  # noqa: F401
+from lp_bench.graph.views import (  # noqa: F401
+    content,
+    direction,
+    regression,
+    similar,
+    spectral,
+    structure,
+    time,
+    walks,
+)
 from lp_bench.graph.views.context import ViewContext, per_graph
 from lp_bench.graph.views.registry import node_view, view
 from lp_bench.graph.views.selection import ViewSelection

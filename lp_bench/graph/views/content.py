@@ -68,7 +68,9 @@ def smoothed_cosines(
     It holds each depth in memory, so a call costs only what its pairs do.
     """
     return {
-        f"{form}_{a}_{b}": pairs.cross(smoothed_form(context, form, a), smoothed_form(context, form, b))
+        f"{form}_{a}_{b}": pairs.cross(
+            smoothed_form(context, form, a), smoothed_form(context, form, b)
+        )
         for a, b in _with_mirrors(depths)
     }
 

@@ -34,7 +34,8 @@ def _describe_hubs(graph: Graph, settings: Settings) -> str | None:
 
 
 @per_graph
-def _table(context: ViewContext, most: int, discount: float) -> SimilarNodes:
+def similar_table(context: ViewContext, most: int, discount: float) -> SimilarNodes:
+    """Each node's `most` similar nodes."""
     graph = context.graph
     return graph.memo(("similar", most, discount), lambda: most_similar(graph, most, discount))
 
@@ -50,7 +51,7 @@ def similar_nodes(
     The p-norms for p = 1, 2, 4 and 8 tell many weak similarities from a few strong ones, and the
     same norms over all of u's similar nodes say what is usual for u.
     """
-    table = _table(context, most, discount)
+    table = similar_table(context, most, discount)
     usual = _usual_norms(context, most, discount)
     columns = {}
     for end, (u, v) in {"first": pairs.index, "second": pairs.index.flip(0)}.items():
@@ -64,7 +65,7 @@ def similar_nodes(
 
 @per_graph
 def _usual_norms(context: ViewContext, most: int, discount: float) -> Columns:
-    similarities = _table(context, most, discount).similarities
+    similarities = similar_table(context, most, discount).similarities
     parts = [_norms(part) for part in similarities.split(_PAIRS_AT_ONCE)]
     return {name: torch.cat([part[name] for part in parts]) for name in ("1", "2", "8")}
 

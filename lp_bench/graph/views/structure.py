@@ -62,7 +62,7 @@ def clustering(context: ViewContext, *, wedges: int = 16) -> Tensor:
     graph = context.graph
     linked = graph.degrees.nonzero().squeeze(1)
     ends = step(graph, linked.expand(2, wedges, -1), torch.Generator().manual_seed(0))
-    closed = graph.has_edges(ends.flatten(1)).view_as(ends[0]).sum(0)
+    closed = graph.undirected.has_edges(ends.flatten(1)).view_as(ends[0]).sum(0)
     distinct = (ends[0] != ends[1]).sum(0)
     shares = torch.zeros(graph.num_nodes, dtype=torch.float32, device=graph.device)
     shares[linked] = (closed / distinct.clamp(min=1)).float()

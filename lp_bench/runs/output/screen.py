@@ -72,7 +72,8 @@ class Screen:
 def _graph_facts(graph: Graph) -> str:
     sizes = " + ".join(f"{len(side):,}" for side in graph.space.sides)
     facts = [f"{sizes} nodes on two sides" if graph.space.bipartite else f"{sizes} nodes"]
-    facts.append(f"{graph.num_edges:,} undirected edges")
+    kind = "directed" if graph.space.directed else "undirected"
+    facts.append(f"{graph.num_edges:,} {kind} edges")
     if graph.weights is not None:
         facts.append("weighted")
     width = graph.shape.num_features

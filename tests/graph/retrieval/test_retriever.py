@@ -47,7 +47,9 @@ def test_a_shortlist_is_the_same_alone_and_among_others_even_where_everything_ti
     sources = torch.arange(0, 6100, 10)
     together = retriever.shortlists(sources, Offer.of(graph))
     for row in (0, 1, 77, 300, 609):
-        assert torch.equal(retriever.shortlists(sources[row : row + 1], Offer.of(graph))[0], together[row])
+        assert torch.equal(
+            retriever.shortlists(sources[row : row + 1], Offer.of(graph))[0], together[row]
+        )
 
 
 @pytest.mark.parametrize("size", [PROBES * CELL_SIZE, 2 * PROBES * CELL_SIZE])

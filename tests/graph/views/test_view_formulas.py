@@ -24,7 +24,9 @@ def context_and_pairs(graph):
     if graph.features is not None:
         projected = FeatureBasis.of(graph.features, 16).project(graph.features)
     index = all_pairs(graph)
-    return ViewContext(graph, projected), Pairs(index[:, graph.space.allows(index)], graph.num_nodes)
+    return ViewContext(graph, projected), Pairs(
+        index[:, graph.space.allows(index)], graph.num_nodes
+    )
 
 
 def normalized(matrix, shift=0):
@@ -56,7 +58,9 @@ def test_walks_equal_matrix_powers_where_nothing_needs_pruning(exact_steps):
     for k in range(2, 9):
         assert_close(found[str(k)], (1e6 * power[k]).log1p().float())
     if exact_steps == 16:
-        assert_close(found["13_to_16"], (1e8 * sum(power[k] for k in range(13, 17))).log1p().float())
+        assert_close(
+            found["13_to_16"], (1e8 * sum(power[k] for k in range(13, 17))).log1p().float()
+        )
 
 
 def test_walks_do_not_vanish_on_a_graph_that_is_large_and_dense():
@@ -134,7 +138,9 @@ def test_the_regression_view_solves_each_targets_ridge_problem():
 def test_at_full_rank_the_low_rank_view_rebuilds_the_matrix(left):
     graph = random_graph(30, 90, left=left)
     (context, pairs), matrix = context_and_pairs(graph), dense(graph)
-    wanted = normalized(matrix, shift=2)[tuple(pairs.index)] * matrix.sum(1)[pairs.index].prod(0).sqrt()
+    wanted = (
+        normalized(matrix, shift=2)[tuple(pairs.index)] * matrix.sum(1)[pairs.index].prod(0).sqrt()
+    )
     found = low_rank(context, pairs, rank=32)["entry_32"].sinh() * 0.03
     assert_close(found, wanted.float(), atol=5e-3, rtol=0)
 
@@ -148,7 +154,9 @@ def test_feature_views_equal_dense_cosines(form):
     own = content.feature_cosine(context, pairs, form=form)
     assert_close(own, cosine_similarity(x[pairs.u], x[pairs.v]))
     found = content.propagated_cosines(context, pairs, form=form, depths=[(0, 2)])
-    assert_close(found[f"{form}_2_0"], cosine_similarity((smooth @ smooth @ x)[pairs.u], x[pairs.v]))
+    assert_close(
+        found[f"{form}_2_0"], cosine_similarity((smooth @ smooth @ x)[pairs.u], x[pairs.v])
+    )
     found = content.smoothed_cosines(context, pairs, form=form, depths=[(0, 1)])
     assert_close(found[f"{form}_0_1"], cosine_similarity(x[pairs.u], (smooth @ x)[pairs.v]))
 
