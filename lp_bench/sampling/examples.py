@@ -1,7 +1,7 @@
 """Examples whose views are computed once, from graphs with some of the edges hidden."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -28,14 +28,16 @@ class Fold(NamedTuple):
     no_negatives: Graph
 
 
-def training_folds(training: Training, count: int) -> Iterator[Fold]:
+def training_folds(training: Training, count: int) -> Iterable[Fold]:
     """With times, folds whose hidden links came after their graphs. Otherwise `count` random ones.
 
     A random edge has later rows around it, which a link that is really still to come never has.
     """
-    if training.graph.history is None:
-        return hidden_folds(training, count)
-    return earlier_cuts(training.graph)
+    if training.graph.history is not None:
+        cuts = list(earlier_cuts(training.graph))
+        if cuts:  # Otherwise nearly all rows have one time, and there is no order to respect.
+            return cuts
+    return hidden_folds(training, count)
 
 
 def earlier_cuts(graph: Graph) -> Iterator[Fold]:
@@ -52,6 +54,8 @@ def earlier_cuts(graph: Graph) -> Iterator[Fold]:
         sought = past.present[following].all(0)
         if not graph.repeats:
             sought &= ~past.has_edges(following)
+        if not sought.any():
+            continue
         hidden = past.with_edges(following[:, sought])
         seen = hidden.edges if graph.repeats else torch.cat([past.edges, hidden.edges], dim=1)
         yield Fold(past, hidden, past.with_edges(seen))

@@ -19,7 +19,7 @@ def from_format_1(stored: StoredResult) -> StoredResult:
     content = stored.content
     config = content["config"]
     version = content.get("environment", {}).get("lp_bench", "0.1.0")
-    unrecorded = {
+    unrecorded: dict[str, Any] = {
         "code": {"version": version, "digest": None},
         "approximations": [],
         "warnings": [],
@@ -37,7 +37,7 @@ def from_format_1(stored: StoredResult) -> StoredResult:
         teacher = str(config["teacher"])
 
     modified = datetime.fromtimestamp(stored.path.stat().st_mtime, UTC)
-    added = unrecorded | {
+    added: dict[str, Any] = unrecorded | {
         "finished": modified.isoformat(),
         "counts": None,
         "files": None,
