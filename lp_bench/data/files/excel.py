@@ -48,7 +48,8 @@ def read_sheet(path: Path, wanted: str | int | None, setting: str, skip: int, pr
 def _check_archive(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-        check_size(path, sum(member.file_size for member in members), MAX_DOCUMENT_BYTES)
+        unpacked = sum(member.file_size for member in members)
+        check_size(path, path.stat().st_size, unpacked, MAX_DOCUMENT_BYTES)
         for member in members:
             content = archive.read(member)
             if member.filename.endswith((".xml", ".rels")) or content.startswith(b"<?xml"):

@@ -40,16 +40,15 @@ def ending(path: Path) -> str:
     return path.suffix.lower()
 
 
-def check_size(path: Path, unpacked: int, limit: int = MAX_BYTES) -> None:
-    """Refuse a file that holds `unpacked` bytes, if that is past `limit` or out of proportion."""
-    size = path.stat().st_size
+def check_size(path: Path, packed: int, unpacked: int, limit: int) -> None:
+    """Refuse a file past `limit`, or one whose `packed` bytes so far grew out of proportion."""
     require(
-        max(size, unpacked) <= limit,
+        max(path.stat().st_size, unpacked) <= limit,
         f"{path} holds over {limit // 2**20:,} MiB, which is the limit for its format: "
         "use a part of it, or save its links as Parquet.",
     )
     require(
-        unpacked <= max(_ALWAYS_UNPACKED, MAX_GROWTH * size),
+        unpacked <= max(_ALWAYS_UNPACKED, MAX_GROWTH * packed),
         f"{path} unpacks to over {MAX_GROWTH} times its size, which is the limit: "
         "if you trust it, save it without compression.",
     )
@@ -67,12 +66,17 @@ def opened(path: Path, mode: str, encoding: str | None = None) -> Iterator[Any]:
             ) from error
 
 
+def _bytes_taken(file: Any) -> int:
+    """How much of the file on disk has been read, whether or not it is packed."""
+    return os.lseek(file.fileno(), 0, os.SEEK_CUR)
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     blocks = []
     with opened(path, "rb") as file:
         while block := file.read(_BLOCK):
             blocks.append(block)
-            check_size(path, file.tell(), limit)
+            check_size(path, _bytes_taken(file), file.tell(), limit)
     return b"".join(blocks)
 
 
@@ -99,7 +103,7 @@ def text_blocks(
                     "save it as CSV UTF-8 with one record per line.",
                 )
                 total += len(block)
-                check_size(path, total, limit)
+                check_size(path, _bytes_taken(file), total, limit)
                 yield block if block.endswith("\n") else block + "\n"
     except (UnicodeError, LookupError) as error:
         raise LPBenchError(

@@ -114,7 +114,7 @@ def test_what_could_exhaust_the_machine_or_run_code_is_refused(name, text, messa
 def test_sizes_past_the_limits_are_refused():
     megabyte = gzip.compress(b"<!-- padding -->" * 2**16)
     with pytest.raises(LPBenchError, match="over 200 times its size"):
-        read(megabyte * 100, "g.graphml.gz")
+        read(megabyte * 4000, "g.graphml.gz")
     Path("g.gexf").write_text("<gexf>")
     os.truncate("g.gexf", opening.MAX_DOCUMENT_BYTES + 1)
     with pytest.raises(LPBenchError, match="over 256 MiB"):

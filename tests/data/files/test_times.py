@@ -69,6 +69,12 @@ def test_other_columns_are_no_time(title, cells):
     assert read(lines(ring_with(cells), header=f"from,to,{title}")).events is None
 
 
+def test_dates_are_nodes_only_on_request():
+    text = lines([(day, u) for u, _, day in ring_with(DAYS)], header="date,sender")
+    [answer] = answers(text)
+    assert read(text, **answer).graph.num_edges == 30
+
+
 def test_a_time_too_coarse_to_split_by_is_dropped_with_a_note():
     dataset = read(lines(ring_with(DAYS[:2] * 15), header="from,to,date"))
     assert dataset.events is None and "too few different times" in " ".join(dataset.notes)

@@ -122,6 +122,12 @@ def _unnamed_ends(table: Table, free: list[int]) -> Ends:
         words.stem(table.title(second)) not in words.WEIGHT,
         f"{table.label} has no target column: name it with dataset.target=COLUMN.",
     )
+    if values.holds_dates(table, first) != values.holds_dates(table, second):
+        settings = {"source": table.key(first), "target": table.key(second)}
+        table.ask(
+            f"{table.label} has one column of nodes beside its dates, so one may be missing",
+            [Reading("none is missing, and each date is a node", settings)],
+        )
     is_reversed = (
         words.are_paired(table.title(second), table.title(first))
         or words.stem(table.title(first)) in words.TARGET
