@@ -117,6 +117,12 @@ class LinkPredictor(LightningModule, ABC):
         """Whether u -> v and v -> u can get different scores on a directed graph."""
         return False
 
+    def without_direction(self, pairs: Pairs) -> Pairs:
+        """The pairs with the lower node first, so that rounding cannot favour one way of a link."""
+        if not self.shape.directed:  # They arrive in that form.
+            return pairs
+        return Pairs(pairs.index.sort(dim=0).values, pairs.num_nodes)
+
     def inputs(self, graph: Graph) -> Features:
         """[N, F] normalised features, dense or sparse. Without features they are one-hot rows."""
         return graph.inputs(self.normalize)

@@ -1,7 +1,7 @@
 """The base of models that give each node a vector and score a pair from its two vectors."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -10,7 +10,15 @@ from lp_bench.checks import number
 from lp_bench.errors import require
 from lp_bench.graph import Csr, Features, Graph, Pairs, Shape
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
-from lp_bench.nn.decoders import DotDecoder, Term, inner_products, make_decoder
+from lp_bench.nn.decoders import (
+    DirectedDecoder,
+    DotDecoder,
+    Term,
+    inner_products,
+    make_decoder,
+    sources_and_targets,
+)
+from lp_bench.nn.fast_paths import all_inner_products
 from lp_bench.nn.layers import Dropout
 from lp_bench.sampling import Batch
 
@@ -19,10 +27,15 @@ _FLOAT_BYTES = 4
 _COPIES_OF_A_WEIGHT = 5
 
 
-def encoder_bytes(shape: Shape, hidden: int, layers: int) -> int:
-    """The least memory for training `layers` dense layers on every node."""
+def encoder_bytes(shape: Shape, hidden: int, layers: int, out_and_in: bool = False) -> int:
+    """The least memory for training `layers` dense layers on every node.
+
+    With `out_and_in`, each layer has weights for either direction.
+    """
     further_layers = check_layers(layers) - 1
     weights = check_hidden(hidden) * (shape.width + further_layers * hidden)
+    if out_and_in:
+        weights *= 2
     node_states = (3 + further_layers) * shape.num_nodes * hidden
     return _FLOAT_BYTES * (_COPIES_OF_A_WEIGHT * weights + node_states)
 
@@ -47,6 +60,9 @@ def require_informative_features(graph: Graph) -> None:
 class EmbeddingModel(LinkPredictor):
     """A subclass supplies `encode(graph) -> [N, hidden]`.
 
+    It scores u → v and v → u alike, unless it sets `splits_vectors = True`. Then, on a directed
+    graph, the decoder pairs the first half of u's vector with the second half of v's.
+
     Args:
         hidden: The width of a node's vector.
         decoder: `dot` scores a pair by the inner product, and `mlp` by an MLP on z_u * z_v.
@@ -54,6 +70,9 @@ class EmbeddingModel(LinkPredictor):
         input_dropout: The rate on the features that `inputs` returns.
         training: The settings of `LinkPredictor`.
     """
+
+    #: Whether, on a directed graph, a node's vector is its source half and then its target half.
+    splits_vectors: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -69,12 +88,17 @@ class EmbeddingModel(LinkPredictor):
         self.dropout = number("model.dropout", dropout, zero=True, below=1)
         self.drop_inputs = Dropout(input_dropout, "model.input_dropout")
         self.has_dropout = bool(dropout or input_dropout)
-        self.decoder = make_decoder(decoder, hidden, dropout)
+        has_halves = self.splits_vectors and shape.directed
+        self.decoder = make_decoder(decoder, hidden, dropout, has_halves)
         self.chunk_size = self.decoder.chunk_size
 
     @classmethod
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
         return encoder_bytes(shape, settings.get("hidden", 1), layers=1)
+
+    @property
+    def tells_direction(self) -> bool:
+        return isinstance(self.decoder, DirectedDecoder)
 
     @abstractmethod
     def encode(self, graph: Graph) -> Tensor:
@@ -89,11 +113,18 @@ class EmbeddingModel(LinkPredictor):
 
     @property
     def scores_by_inner_product(self) -> bool:
-        """Whether a pair's score is the inner product of its two embeddings."""
+        """Whether a pair's score is the inner product of its two embeddings, or of their halves."""
+        if isinstance(self.decoder, DirectedDecoder):
+            return isinstance(self.decoder.inner, DotDecoder)
         return isinstance(self.decoder, DotDecoder)
 
     def against_all(self, encoding: Tensor, nodes: Tensor) -> Tensor | None:
-        return inner_products(encoding, nodes) if self.scores_by_inner_product else None
+        if not self.scores_by_inner_product:
+            return None
+        if not isinstance(self.decoder, DirectedDecoder):
+            return inner_products(encoding, nodes)
+        sources, targets = sources_and_targets(encoding)
+        return all_inner_products(sources[nodes], targets)
 
     def inputs(self, graph: Graph) -> Features:
         return self.drop_inputs(super().inputs(graph))

@@ -3,6 +3,7 @@
 From "Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, Wegner and Scholtes).
 """
 
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
@@ -13,7 +14,7 @@ from lp_bench.graph import Graph, Shape
 from lp_bench.graph.propagation import OPERATORS
 from lp_bench.models.base import Settings, check_layers
 from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
-from lp_bench.nn.convolutions import LAYERS, Propagation, convolution
+from lp_bench.nn.convolutions import LAYERS, convolution, propagation
 from lp_bench.nn.layers import Dropout, Linear
 from lp_bench.storage.tensors import Tensors
 
@@ -23,6 +24,8 @@ ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU}
 class GNN(EmbeddingModel):
     """Trained message passing (Section 3): z = Linear(σ(layer_l(... σ(layer_1(X))))).
 
+    On a directed graph each layer passes messages along and against the links, with separate weights.
+
     Args:
         layer: One of our convolutions, or the name of one in `torch_geometric.nn`.
         layers: How many there are. Activation and dropout stand between them.
@@ -30,6 +33,8 @@ class GNN(EmbeddingModel):
         linear: Whether the closing Linear is there. Without it, the last layer gives z.
         options: Further arguments for a convolution of PyG.
     """
+
+    splits_vectors = True
 
     def __init__(
         self,
@@ -49,11 +54,10 @@ class GNN(EmbeddingModel):
             "leave it out.",
         )
         one_hot = not shape.num_features
-        self.layers = nn.ModuleList(
-            [convolution(layer, shape.width, self.hidden, one_hot, options)]
-        )
+        make_layer = partial(convolution, layer, options=options, directed=shape.directed)
+        self.layers = nn.ModuleList([make_layer(shape.width, self.hidden, one_hot)])
         for _ in range(check_layers(layers) - 1):
-            self.layers.append(convolution(layer, self.hidden, self.hidden, options=options))
+            self.layers.append(make_layer(self.hidden, self.hidden))
         activate = ACTIVATIONS[choice("model.activation", activation, ACTIVATIONS)]
         # In place, ELU's gradient needs no exponential. GIN and PyG's layers still need their output.
         in_place = self.has_own_layers and layer != "gin"
@@ -62,7 +66,7 @@ class GNN(EmbeddingModel):
 
     @classmethod
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
-        return encoder_bytes(shape, settings.get("hidden", 1), settings["layers"])
+        return encoder_bytes(shape, settings.get("hidden", 1), settings["layers"], shape.directed)
 
     @classmethod
     def upgrade(
@@ -95,16 +99,26 @@ class GNN(EmbeddingModel):
 class SimplifiedGNN(EmbeddingModel):
     """Simplified message passing (Section 3.2): z = Linear(Sˡ X).
 
+    On a directed graph z is the mean of two such terms, along and against the links.
+
     Args:
         operator: S, which is `gcn`, `sage` or `gin`.
         layers: The number of steps, l.
     """
 
+    splits_vectors = True
+
     def __init__(self, shape: Shape, operator: str, layers: int, **settings: Any) -> None:
         super().__init__(shape, **settings)
         self.refuse_idle_dropout()
         kind = choice("model.operator", operator, OPERATORS)
-        self.encoder = Propagation(Linear(shape.width, self.hidden), kind, check_layers(layers))
+        self.encoder = propagation(
+            shape.width, self.hidden, kind, directed=shape.directed, steps=check_layers(layers)
+        )
+
+    @classmethod
+    def training_bytes(cls, shape: Shape, settings: Settings) -> int:
+        return encoder_bytes(shape, settings.get("hidden", 1), 1, shape.directed)
 
     @property
     def is_local(self) -> bool:

@@ -121,6 +121,8 @@ def _checked_completion(settings: dict[str, Any] | None) -> Completion | None:
 class NCN(LinkPredictor):
     """logit = MLP(β MLP(Σ h'_w over the common neighbours w) + MLP(h_u * h_v)), h' = h + MLP(h).
 
+    It reads a directed graph as an undirected one.
+
     Args:
         dropout: A rate for each of `DROPOUT_PLACES`.
         hidden: The width of the encoder and of the decoder.
@@ -201,10 +203,10 @@ class NCN(LinkPredictor):
         return self.encoder(self.inputs(graph), graph)
 
     def encode(self, graph: Graph) -> Nodes:
-        return self.decoder.nodes(self.embeddings(graph), graph)
+        return self.decoder.nodes(self.embeddings(graph), graph.undirected)
 
     def decode(self, encoding: Nodes, pairs: Pairs) -> Tensor:
-        return self.decoder(encoding, pairs)
+        return self.decoder(encoding, self.without_direction(pairs))
 
     def sampler(self, training: Training) -> Sampler:
         return EdgeSampler(training, self.batch_size, self.least_steps, hide_targets=True)
@@ -212,8 +214,9 @@ class NCN(LinkPredictor):
     def loss(self, batch: Batch) -> Tensor:
         pairs = batch.pairs
         x = self.inputs(batch.training.graph)  # That graph keeps its normalised features.
-        h = self.encoder(x, drop_edges(batch.graph, self.rates["encoder_edges"]))
-        nodes = self.decoder.nodes(h, drop_edges(batch.graph, self.rates["decoder_edges"]))
+        graph = batch.graph.undirected
+        h = self.encoder(x, drop_edges(graph, self.rates["encoder_edges"]))
+        nodes = self.decoder.nodes(h, drop_edges(graph, self.rates["decoder_edges"]))
         logits = self.decoder(nodes, pairs)
         return binary_cross_entropy_with_logits(logits, batch.labels.to(logits.dtype))
 

@@ -24,6 +24,7 @@ class MatrixFactorization(EmbeddingModel):
     """z_v is a parameter (Menon and Elkan, "Link Prediction via Matrix Factorization")."""
 
     reads_features = False
+    splits_vectors = True
 
     def __init__(self, shape: Shape, **settings: Any) -> None:
         super().__init__(shape, **settings)
@@ -114,6 +115,8 @@ class Node2Vec(MatrixFactorization):
         length: The steps of a walk.
         window: The most steps between two nodes of a walk that count as close.
     """
+
+    splits_vectors = False  # The walks ignore direction, so the halves would mean nothing.
 
     def __init__(self, shape: Shape, walks: int, length: int, window: int, **settings: Any) -> None:
         super().__init__(shape, **settings)

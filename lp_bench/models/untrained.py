@@ -4,6 +4,7 @@ From "Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, Wegner
 """
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,17 +13,27 @@ from lp_bench.checks import choice, count
 from lp_bench.errors import require
 from lp_bench.graph import Csr, Graph, Pairs, Shape
 from lp_bench.graph.propagation import OPERATORS, operator, propagate
-from lp_bench.graph.similarity.powers import one_hot, propagated_dots
+from lp_bench.graph.similarity.powers import directed_dots, one_hot, propagated_dots
 from lp_bench.models.base import MAX_HIDDEN, MAX_LAYERS, LinkPredictor
 from lp_bench.models.embedding import require_informative_features
-from lp_bench.nn.decoders import inner_products
+from lp_bench.nn.fast_paths import all_inner_products
 
 # Sparse features with more cells are not propagated into a dense Z. The scores are the same.
 _EMBEDDING_CELLS = 2**25
 
 
+class Vectors(NamedTuple):
+    """The nodes' [N, F] vectors as sources and as targets. Without direction they are one tensor."""
+
+    sources: Tensor
+    targets: Tensor
+
+
 class UntrainedGNN(LinkPredictor):
     """score = <z_u, z_v> with z = Sˡ X (Section 3.1).
+
+    On a directed graph the last step has a direction. u → v scores <s_u, t_v>, where s gathers
+    Sˡ⁻¹ X from the nodes that u links to, and t gathers it from those that link to v.
 
     Args:
         operator: S, which is `gcn`, `sage` or `gin`.
@@ -34,6 +45,7 @@ class UntrainedGNN(LinkPredictor):
 
     chunk_size = 2**24
     scores_by_inner_product = True
+    splits_vectors = True
 
     def __init__(
         self,
@@ -55,6 +67,10 @@ class UntrainedGNN(LinkPredictor):
                 "model.random_features is for graphs without features: leave it out.",
             )
 
+    @property
+    def tells_direction(self) -> bool:
+        return self.shape.directed and self.steps > 0
+
     def check_graph(self, graph: Graph) -> None:
         require_informative_features(graph)
 
@@ -64,40 +80,64 @@ class UntrainedGNN(LinkPredictor):
         return [f"The scores are estimated from {self.random_features} random features."]
 
     def embeddings(self, graph: Graph) -> Tensor:
-        """[N, F] Z, as a dense matrix."""
+        """[N, F] Z as a dense matrix, or with direction the [N, 2F] halves s and t."""
         require(
             self.shape.num_features or self.random_features,
             "Without features this model has no node embeddings: set model.random_features=256.",
         )
-        x = self._random_signs(graph) if self.random_features else self.inputs(graph).to_dense()
-        return propagate(operator(graph, self.kind), x, self.steps)
+        vectors = self._vectors(graph)
+        return torch.cat(vectors, dim=1) if self.tells_direction else vectors.sources
 
-    def encode(self, graph: Graph) -> Tensor | Graph:
-        """Z, or the graph itself where Z would be too large to hold."""
+    def encode(self, graph: Graph) -> Vectors | Graph:
+        """The vectors, or the graph itself where they would be too large to hold."""
         if self.random_features:
-            return self.embeddings(graph)
+            return self._vectors(graph)
         x = graph.features
         if x is None or (isinstance(x, Csr) and math.prod(x.shape) > _EMBEDDING_CELLS):
             return graph
-        return self.embeddings(graph)
+        return self._vectors(graph)
 
-    def decode(self, encoding: Tensor | Graph, pairs: Pairs) -> Tensor:
-        if isinstance(encoding, Tensor):
-            return pairs.dot(encoding)
-        matrix = operator(encoding, self.kind)
-        return propagated_dots(encoding, matrix, self._sparse_inputs(encoding), self.steps, pairs)
-
-    def against_all(self, encoding: Tensor | Graph, nodes: Tensor) -> Tensor:
-        if isinstance(encoding, Tensor):
-            return inner_products(encoding, nodes)
-        # The nodes' columns of Sˡ X Xᵀ (Sᵀ)ˡ, multiplied from the right.
+    def decode(self, encoding: Vectors | Graph, pairs: Pairs) -> Tensor:
+        if isinstance(encoding, Vectors):
+            return pairs.cross(encoding.sources, encoding.targets)
         x = self._sparse_inputs(encoding)
         matrix = operator(encoding, self.kind)
+        if not self.tells_direction:
+            return propagated_dots(encoding, matrix, x, self.steps, self.without_direction(pairs))
+        return directed_dots(encoding, matrix, self._last_steps(encoding), x, self.steps - 1, pairs)
+
+    def against_all(self, encoding: Vectors | Graph, nodes: Tensor) -> Tensor:
+        if isinstance(encoding, Vectors):
+            return all_inner_products(encoding.sources[nodes], encoding.targets)
+        # The nodes' columns of t sᵀ, multiplied from the right.
+        x = self._sparse_inputs(encoding)
         columns = one_hot(nodes, encoding.num_nodes)
-        for _ in range(self.steps):
+        if self.steps == 0:
+            return (x @ x.transposed_product(columns)).T
+        matrix = operator(encoding, self.kind)
+        source_step, target_step = self._last_steps(encoding)
+        columns = source_step.transposed_product(columns)
+        for _ in range(self.steps - 1):
             columns = matrix.transposed_product(columns)
         columns = x @ x.transposed_product(columns)
-        return propagate(matrix, columns, self.steps).T
+        columns = propagate(matrix, columns, self.steps - 1)
+        return (target_step @ columns).T
+
+    def _vectors(self, graph: Graph) -> Vectors:
+        x = self._random_signs(graph) if self.random_features else self.inputs(graph).to_dense()
+        matrix = operator(graph, self.kind)
+        if not self.tells_direction:
+            z = propagate(matrix, x, self.steps)
+            return Vectors(z, z)
+        x = propagate(matrix, x, self.steps - 1)
+        source_step, target_step = self._last_steps(graph)
+        return Vectors(source_step @ x, target_step @ x)
+
+    def _last_steps(self, graph: Graph) -> tuple[Csr, Csr]:
+        """The operators that give s and t. Without direction, both are S."""
+        return operator(graph, self.kind, direction="out"), operator(
+            graph, self.kind, direction="in"
+        )
 
     def _sparse_inputs(self, graph: Graph) -> Csr:
         x = self.inputs(graph)

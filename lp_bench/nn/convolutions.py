@@ -1,6 +1,8 @@
 """Message-passing layers. Each has forward(x [N, F], graph) -> [N, H]."""
 
 import inspect
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,6 +10,7 @@ from torch import Tensor, nn
 
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Csr, Features, Graph
+from lp_bench.graph.graph import Direction
 from lp_bench.graph.propagation import operator, precomputed, propagate
 from lp_bench.nn.layers import Linear
 
@@ -17,20 +20,28 @@ _DENSE_INPUT_CELLS = 2**29
 
 
 class Propagation(nn.Module):
-    """Sˡ X W + b, in whichever order costs less. S is `operator(graph, kind, loops)`.
+    """Sˡ X W + b, in whichever order costs less. S is `operator(graph, kind, ...)`.
 
     With the symmetric operator and one step, this is the layer of Kipf and Welling (2017).
     """
 
-    def __init__(self, linear: Linear, kind: str, steps: int = 1, loops: bool = True) -> None:
+    def __init__(
+        self,
+        linear: Linear,
+        kind: str,
+        steps: int = 1,
+        loops: bool = True,
+        direction: Direction = "both",
+    ) -> None:
         super().__init__()
         self.linear = linear
         self.kind = kind
         self.steps = steps
         self.loops = loops
+        self.direction = direction
 
     def forward(self, x: Features, graph: Graph) -> Tensor:
-        matrix = operator(graph, self.kind, self.loops)
+        matrix = operator(graph, self.kind, self.loops, self.direction)
         propagated_input = precomputed(graph, matrix, x, self.steps)
         if propagated_input is not None:
             return self.linear(propagated_input)
@@ -41,12 +52,46 @@ class Propagation(nn.Module):
         return self.linear.add_bias_(propagate(matrix, transformed, self.steps))
 
 
+class OutAndIn(nn.Module):
+    """The mean of two layers, which hear from a node's targets and from its sources.
+
+    This is Dir-GNN (Rossi et al., 2023) with α = ½. `make_layer` builds the layer of a direction.
+    """
+
+    def __init__(self, make_layer: Callable[[Direction], nn.Module]) -> None:
+        super().__init__()
+        self.outgoing = make_layer("out")
+        self.incoming = make_layer("in")
+
+    def forward(self, x: Features, graph: Graph) -> Tensor:
+        total = self.outgoing(x, graph) + self.incoming(x, graph)
+        return total.div_(2)
+
+
+def propagation(
+    inputs: int,
+    outputs: int,
+    kind: str,
+    *,
+    directed: bool,
+    steps: int = 1,
+    loops: bool = True,
+    glorot: bool = False,
+) -> nn.Module:
+    """A `Propagation` with new weights. If `directed`, there is one for each direction."""
+
+    def make_layer(direction: Direction) -> Propagation:
+        return Propagation(Linear(inputs, outputs, glorot=glorot), kind, steps, loops, direction)
+
+    return OutAndIn(make_layer) if directed else make_layer("both")
+
+
 class GIN(nn.Module):
     """ReLU(Linear(ReLU(Linear((A + I) X)))): Xu et al. (2019), with ε = 0."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, directed: bool) -> None:
         super().__init__()
-        self.first = Propagation(Linear(inputs, outputs), "adjacency")
+        self.first = propagation(inputs, outputs, "adjacency", directed=directed)
         self.second = Linear(outputs, outputs)
 
     def forward(self, x: Features, graph: Graph) -> Tensor:
@@ -60,10 +105,10 @@ class SelfAndNeighbours(nn.Module):
     (Hamilton et al., 2017).
     """
 
-    def __init__(self, inputs: int, outputs: int, kind: str) -> None:
+    def __init__(self, inputs: int, outputs: int, kind: str, directed: bool) -> None:
         super().__init__()
         self.own = Linear(inputs, outputs, bias=False)
-        self.neighbours = Propagation(Linear(inputs, outputs), kind, loops=False)
+        self.neighbours = propagation(inputs, outputs, kind, directed=directed, loops=False)
 
     def forward(self, x: Features, graph: Graph) -> Tensor:
         return self.own(x) + self.neighbours(x, graph)
@@ -75,8 +120,17 @@ class PygLayer(nn.Module):
     PyG takes dense inputs, so `one_hot` features are replaced by a learned vector per node.
     """
 
-    def __init__(self, name: str, inputs: int, outputs: int, one_hot: bool, options: dict) -> None:
+    def __init__(
+        self,
+        name: str,
+        inputs: int,
+        outputs: int,
+        one_hot: bool,
+        options: dict,
+        direction: Direction,
+    ) -> None:
         super().__init__()
+        self.direction = direction
         self.embed = Linear(inputs, outputs, bias=False, glorot=True) if one_hot else None
         self.conv = _checked_pyg_layer(name, outputs if one_hot else inputs, outputs, options)
         self.takes_weights = "edge_weight" in inspect.signature(self.conv.forward).parameters
@@ -86,13 +140,16 @@ class PygLayer(nn.Module):
         parameter = next(self.parameters(), None)
         if parameter is not None:
             dense = dense.to(parameter.dtype)
-        matrix = operator(graph, "adjacency", loops=False)
-        edge_index = graph.memo(
-            "edge_index", lambda: torch.stack([matrix.pattern.col, matrix.pattern.row]).long()
-        )
+        matrix = operator(graph, "adjacency", loops=False, direction=self.direction)
+        edge_index = graph.memo(("edge_index", self.direction), partial(_edge_index, matrix))
         if self.takes_weights:
             return self.conv(dense, edge_index, edge_weight=matrix.values)
         return self.conv(dense, edge_index)
+
+
+def _edge_index(matrix: Csr) -> Tensor:
+    """PyG's [2, nnz] senders and receivers. A matrix has a row for each receiver."""
+    return torch.stack([matrix.pattern.col, matrix.pattern.row]).long()
 
 
 def _checked_pyg_layer(name: str, inputs: int, outputs: int, options: dict) -> nn.Module:
@@ -140,18 +197,27 @@ def _dense_inputs(x: Features, graph: Graph) -> Tensor:
 
 
 def convolution(
-    name: str, inputs: int, outputs: int, one_hot: bool = False, options: Any = None
+    name: str,
+    inputs: int,
+    outputs: int,
+    one_hot: bool = False,
+    options: Any = None,
+    directed: bool = False,
 ) -> nn.Module:
-    """The layer that `model.layer=name` asks for. `one_hot` and `options` are for PyG's layers."""
+    """The layer that `model.layer=name` asks for. `one_hot` and `options` are for PyG's layers.
+
+    Unless it is `directed`, it passes messages over every link both ways.
+    """
     match name:
         case "gcn":
-            return Propagation(Linear(inputs, outputs, glorot=True), "symmetric")
+            return propagation(inputs, outputs, "symmetric", directed=directed, glorot=True)
         case "sage":
-            return Propagation(Linear(inputs, outputs, glorot=True), "mean")
+            return propagation(inputs, outputs, "mean", directed=directed, glorot=True)
         case "gin":
-            return GIN(inputs, outputs)
+            return GIN(inputs, outputs, directed)
         case "graphconv":
-            return SelfAndNeighbours(inputs, outputs, "adjacency")
+            return SelfAndNeighbours(inputs, outputs, "adjacency", directed)
         case "graphsage":
-            return SelfAndNeighbours(inputs, outputs, "mean")
-    return PygLayer(name, inputs, outputs, one_hot, dict(options or {}))
+            return SelfAndNeighbours(inputs, outputs, "mean", directed)
+    make_layer = partial(PygLayer, name, inputs, outputs, one_hot, dict(options or {}))
+    return OutAndIn(make_layer) if directed else make_layer("both")

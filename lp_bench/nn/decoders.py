@@ -1,4 +1,7 @@
-"""Decoders. forward(z [N, H], pairs) gives [P] logits, the same for (u, v) and (v, u)."""
+"""Decoders. forward(z [N, H], pairs) gives [P] logits.
+
+Only `DirectedDecoder` tells (u, v) from (v, u).
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -7,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from lp_bench.checks import choice
+from lp_bench.errors import require
 from lp_bench.graph import Pairs
 from lp_bench.nn.fast_paths import all_inner_products
 from lp_bench.nn.layers import mlp
@@ -46,6 +50,12 @@ class Term(NamedTuple):
 def inner_products(z: Tensor, nodes: Tensor) -> Tensor:
     """[N, H] vectors and [B] nodes -> [B, N] inner products with all nodes."""
     return all_inner_products(z[nodes], z)
+
+
+def sources_and_targets(z: Tensor) -> tuple[Tensor, Tensor]:
+    """[N, H] vectors of a model that tells direction -> their [N, H / 2] halves s and t."""
+    sources, targets = z.chunk(2, dim=1)
+    return sources, targets
 
 
 class DotDecoder(nn.Module):
@@ -119,8 +129,48 @@ class _Differentiated(torch.autograd.Function):
         return None, None, *(grad * scale for grad in ctx.grads)
 
 
-def make_decoder(name: str, width: int, dropout: float) -> DotDecoder | MlpDecoder:
+class DirectedDecoder(nn.Module):
+    """`inner` on s_u and t_v for the link u → v, where z = [s, t] (Kollias et al., 2022).
+
+    It reads z as [2N, H / 2], where row 2u is s_u and row 2v + 1 is t_v, so nothing is copied.
+    """
+
+    def __init__(self, inner: DotDecoder | MlpDecoder) -> None:
+        super().__init__()
+        self.inner = inner
+        self.chunk_size = inner.chunk_size
+
+    def forward(self, z: Tensor, pairs: Pairs) -> Tensor:
+        rows = torch.stack([2 * pairs.u, 2 * pairs.v + 1])
+        return self.inner(_halves_as_rows(z), Pairs(rows, 2 * len(z)))
+
+    def loss(self, z: Tensor, terms: Iterable[Term]) -> Tensor:
+        """The sum of the terms, whose anchors are the sources."""
+        on_rows = (
+            term._replace(anchors=2 * term.anchors, others=2 * term.others + 1) for term in terms
+        )
+        return self.inner.loss(_halves_as_rows(z), on_rows)
+
+
+def _halves_as_rows(z: Tensor) -> Tensor:
+    return z.reshape(2 * len(z), -1)
+
+
+def make_decoder(
+    name: str, width: int, dropout: float, directed: bool = False
+) -> DotDecoder | MlpDecoder | DirectedDecoder:
     """The decoder that `model.decoder=name` asks for, on vectors of this `width`."""
+    if not directed:
+        return _symmetric_decoder(name, width, dropout)
+    require(
+        width % 2 == 0,
+        f"On a directed graph, half of a node's vector describes it as a source and half as a "
+        f"target, and hidden={width} has no halves: use an even number.",
+    )
+    return DirectedDecoder(_symmetric_decoder(name, width // 2, dropout))
+
+
+def _symmetric_decoder(name: str, width: int, dropout: float) -> DotDecoder | MlpDecoder:
     if choice("model.decoder", name, ("dot", "mlp")) == "dot":
         return DotDecoder()
     return MlpDecoder(width, dropout)

@@ -12,12 +12,23 @@ from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import require
 from lp_bench.models import MLP
 from lp_bench.models.protocols import HasEmbeddings
+from lp_bench.nn.decoders import sources_and_targets
 from lp_bench.serving.predictor import Predictor
 from lp_bench.storage.formats import EXPORT
 from lp_bench.storage.writing import staged, write_json
 
 EXPORT_FILE = "export.json"
-_FILES = ("embeddings.npy", "nodes.csv", "model.onnx", "encoder.onnx", "decoder.onnx")
+_FILES = (
+    "embeddings.npy",
+    "source_embeddings.npy",
+    "target_embeddings.npy",
+    "nodes.csv",
+    "model.onnx",
+    "encoder.onnx",
+    "decoder.onnx",
+)
+# Format 2 only adds source and target vectors, so an export without them suits readers of format 1.
+_ONE_VECTOR_FORMAT = 1
 
 
 @torch.no_grad()
@@ -30,13 +41,20 @@ def write_export(predictor: Predictor, folder: Path) -> list[str]:
     )
     assert isinstance(model, HasEmbeddings)
     _refuse_to_overwrite(folder)
+    has_halves = model.tells_direction and getattr(model, "splits_vectors", False)
     content = {
-        "format": EXPORT.version,
+        "format": EXPORT.version if has_halves else _ONE_VECTOR_FORMAT,
         "score_is_inner_product": getattr(model, "scores_by_inner_product", False),
         "nodes": predictor.names.all.tolist(),
     }
     with staged(folder, EXPORT_FILE, own=_FILES) as new:
-        np.save(new / "embeddings.npy", model.embeddings(predictor.graph).detach().numpy())
+        embeddings = model.embeddings(predictor.graph).detach()
+        if has_halves:
+            sources, targets = sources_and_targets(embeddings)
+            np.save(new / "source_embeddings.npy", sources.numpy())
+            np.save(new / "target_embeddings.npy", targets.numpy())
+        else:
+            np.save(new / "embeddings.npy", embeddings.numpy())
         write_table(_node_table(predictor), new / "nodes.csv")
         if isinstance(model, MLP):
             from lp_bench.data.files.preparation import RULES

@@ -8,7 +8,7 @@ from torch import nn
 
 from lp_bench.errors import LPBenchError, require
 from lp_bench.models import MLP
-from lp_bench.nn.decoders import DotDecoder, MlpDecoder
+from lp_bench.nn.decoders import DirectedDecoder, DotDecoder, MlpDecoder
 from lp_bench.nn.layers import Dropout, Linear
 
 try:
@@ -63,22 +63,41 @@ class Builder:
             x = self.add("Div", x, self.add("Max", length, shortest))
         return self.layers(x, self.model.encoder)
 
+    def encode_ends(self, x: str) -> tuple[str, str]:
+        """[B, F] features -> their embeddings as sources and as targets."""
+        z = self.encode(x)
+        if not self.model.tells_direction:
+            return z, z
+        half = self.model.hidden // 2
+        return self._columns(z, 0, half), self._columns(z, half, 2 * half)
+
+    def _columns(self, x: str, start: int, stop: int) -> str:
+        first = self.constant(f"column_{start}", np.array([start], np.int64))
+        end = self.constant(f"column_{stop}", np.array([stop], np.int64))
+        return self.add("Slice", x, first, end, self.constant("columns", np.array([1])))
+
     def decode(self, source: str, target: str) -> str:
-        """Two [B, H] embeddings -> [B] scores."""
-        _require_exactly(self.model.decoder, DotDecoder, MlpDecoder)
+        """A source's and a target's embeddings -> [B] scores."""
+        decoder: nn.Module = self.model.decoder
+        if type(decoder) is DirectedDecoder:
+            decoder = decoder.inner
+        _require_exactly(decoder, DotDecoder, MlpDecoder)
         product = self.add("Mul", source, target)
-        if isinstance(self.model.decoder, MlpDecoder):
-            product = self.layers(product, self.model.decoder.mlp)
+        if isinstance(decoder, MlpDecoder):
+            product = self.layers(product, decoder.mlp)
         return self.add("ReduceSum", product, self.constant("columns", np.array([1])), keepdims=0)
 
-    def save(self, path: Path, inputs: dict[str, int], output: str, width: int | None) -> None:
-        """Write the graph. `inputs` has their widths, and the last value is named `output`."""
-        self.operations[-1].output[0] = output
+    def save(
+        self, path: Path, inputs: dict[str, int], outputs: list[str], width: int | None
+    ) -> None:
+        """Write the graph. `inputs` has their widths, and the last values are named `outputs`."""
+        for operation, output in zip(self.operations[-len(outputs) :], outputs, strict=True):
+            operation.output[0] = output
         graph = helper.make_graph(
             self.operations,
             path.stem,
             [_rows(name, input_width) for name, input_width in inputs.items()],
-            [_rows(output, width)],
+            [_rows(output, width) for output in outputs],
             list(self.constants.values()),
         )
         opsets = [helper.make_opsetid("", _OPSET)]
@@ -111,16 +130,22 @@ def write_onnx(model: MLP, folder: Path) -> None:
             f"The ONNX exporter cannot follow this model's own `{method}`: {_INSTEAD}.",
         )
     features = model.shape.num_features
-    hidden = model.hidden
+    if model.tells_direction:
+        embeddings = ["source_embedding", "target_embedding"]
+    else:
+        embeddings = ["embedding"]
+    width = model.hidden // len(embeddings)
 
     whole = Builder(model)
-    whole.decode(whole.encode("source"), whole.encode("target"))
-    whole.save(folder / "model.onnx", {"source": features, "target": features}, "score", None)
+    source, _ = whole.encode_ends("source")
+    _, target = whole.encode_ends("target")
+    whole.decode(source, target)
+    whole.save(folder / "model.onnx", {"source": features, "target": features}, ["score"], None)
 
     encoder = Builder(model)
-    encoder.encode("features")
-    encoder.save(folder / "encoder.onnx", {"features": features}, "embedding", hidden)
+    encoder.encode_ends("features")
+    encoder.save(folder / "encoder.onnx", {"features": features}, embeddings, width)
 
     decoder = Builder(model)
     decoder.decode("source", "target")
-    decoder.save(folder / "decoder.onnx", {"source": hidden, "target": hidden}, "score", None)
+    decoder.save(folder / "decoder.onnx", {"source": width, "target": width}, ["score"], None)

@@ -4,14 +4,14 @@ Small graphs multiply dense blocks of columns, which costs N x E and runs near t
 bandwidth. Large graphs keep rows sparse, which costs only what the rows hold.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor
 
-from lp_bench.graph.graph import Features, Graph
+from lp_bench.graph.graph import Direction, Features, Graph
 from lp_bench.graph.kernels.indexing import spans
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr, Pattern
@@ -124,7 +124,16 @@ def pruned(mass: scipy.sparse.csr_array, floors: np.ndarray) -> scipy.sparse.csr
     return mass
 
 
-def reach(graph: Graph, steps: int, sizes: Tensor | None = None) -> Tensor:
+def adjacency_of(graph: Graph, direction: Direction) -> Csr:
+    """The unweighted matrix whose row u holds the nodes one step from u in this direction."""
+    if direction == "both":
+        return graph.adjacency
+    return graph.out_adjacency if direction == "out" else graph.in_adjacency
+
+
+def reach(
+    graph: Graph, steps: int, sizes: Tensor | None = None, direction: Direction = "both"
+) -> Tensor:
     """[N] upper bounds on the nodes within `steps` of each node.
 
     With the [N] row `sizes` of a sparse matrix M, they bound the rows of (A + I)ˡ M instead.
@@ -132,8 +141,9 @@ def reach(graph: Graph, steps: int, sizes: Tensor | None = None) -> Tensor:
     bound = torch.ones(graph.num_nodes, device=graph.device) if sizes is None else sizes.float()
     ceiling = max(graph.num_nodes, float(bound.max()))
     column = bound.unsqueeze(1)
+    adjacency = adjacency_of(graph, direction)
     for _ in range(steps):
-        column = (column + graph.adjacency @ column).clamp_(max=ceiling)
+        column = (column + adjacency @ column).clamp_(max=ceiling)
     return column.squeeze(1)
 
 
@@ -155,25 +165,55 @@ def _rows_of(rows: SparseRows, nodes: np.ndarray) -> scipy.sparse.csr_array:
 
 def propagated_dots(graph: Graph, matrix: Csr, x: Csr, steps: int, pairs: Pairs) -> Tensor:
     """[P] inner products <z_u, z_v> for Z = Sˡ X, exactly, without ever holding Z."""
-    dense_work = x.shape[1] * (matrix.nnz + _ROW_WORK * graph.num_nodes)
-    if dense_work <= DENSE_WORK:
+    if _blocks_are_cheap(graph, matrix, x):
         scores = torch.zeros(len(pairs), device=pairs.u.device)
         for block in column_blocks(x):
             scores = scores + pairs.dot(propagate(matrix, block, steps))
         return scores
 
-    step = matrix.to_scipy()
-    features = x.to_scipy()
-
-    def rows(nodes: np.ndarray) -> scipy.sparse.csr_array:
-        if steps == 0:
-            return features[nodes]
-        walked = step[nodes]
-        for _ in range(steps - 1):
-            walked = walked @ step
-        if graph.features is None:  # X is the identity.
-            return walked
-        return walked @ features
-
+    rows = _propagated_rows(graph, [matrix] * steps, x)
     row_sizes = reach(graph, steps, x.pattern.sizes)
     return sparse_dots(rows, rows, row_sizes[pairs.u] + row_sizes[pairs.v], pairs.index)
+
+
+def directed_dots(
+    graph: Graph, shared: Csr, last: Sequence[Csr], x: Csr, steps: int, pairs: Pairs
+) -> Tensor:
+    """[P] inner products <(L₁ Z)_u, (L₂ Z)_v> for Z = Sˡ X, without ever holding Z.
+
+    S is `shared`, and L₁ and L₂ are the two matrices in `last`.
+    """
+    source_step, target_step = last
+    if _blocks_are_cheap(graph, shared, x):
+        scores = torch.zeros(len(pairs), device=pairs.u.device)
+        for block in column_blocks(x):
+            z = propagate(shared, block, steps)
+            scores = scores + pairs.cross(source_step @ z, target_step @ z)
+        return scores
+
+    source_rows = _propagated_rows(graph, [source_step] + [shared] * steps, x)
+    target_rows = _propagated_rows(graph, [target_step] + [shared] * steps, x)
+    shared_sizes = reach(graph, steps, x.pattern.sizes)
+    source_sizes = reach(graph, 1, shared_sizes, "out")
+    target_sizes = reach(graph, 1, shared_sizes, "in")
+    costs = source_sizes[pairs.u] + target_sizes[pairs.v]
+    return sparse_dots(source_rows, target_rows, costs, pairs.index)
+
+
+def _blocks_are_cheap(graph: Graph, matrix: Csr, x: Csr) -> bool:
+    return x.shape[1] * (matrix.nnz + _ROW_WORK * graph.num_nodes) <= DENSE_WORK
+
+
+def _propagated_rows(graph: Graph, matrices: list[Csr], x: Csr) -> SparseRows:
+    """The rows of the product of the `matrices` and X."""
+    factors = [matrix.to_scipy() for matrix in matrices]
+    if graph.features is not None or not factors:  # Without features, X is the identity.
+        factors.append(x.to_scipy())
+
+    def rows(nodes: np.ndarray) -> scipy.sparse.csr_array:
+        product = factors[0][nodes]
+        for factor in factors[1:]:
+            product = product @ factor
+        return product
+
+    return rows

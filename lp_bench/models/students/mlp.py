@@ -23,6 +23,8 @@ class MLP(EmbeddingModel):
         layers: The depth of the MLP.
     """
 
+    splits_vectors = True
+
     def __init__(self, shape: Shape, layers: int, **settings: Any) -> None:
         super().__init__(shape, **settings)
         require(
