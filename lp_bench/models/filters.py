@@ -24,6 +24,7 @@ class Ease(TunedHeuristic):
     `regularization` λ.
     """
 
+    follows_links = True
     GRID: ClassVar = {"regularization": [2.0**power for power in range(17)]}
     START: ClassVar = {"regularization": 128.0}
     MOST_SOURCES = MOST_TARGETS  # Its time goes into the inverse, and not into the sources.
@@ -53,6 +54,7 @@ class Cheby(TunedHeuristic):
         degree_power: b. A larger one favours popular targets.
     """
 
+    follows_links = True
     GRID: ClassVar = {
         "flatness": [1.0, 1.5, 2.0, 3.0, 5.0, 8.0, 12.0, 20.0],
         "degree_power": [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7],
@@ -101,6 +103,7 @@ class RP3Beta(TunedHeuristic):
     `NearestTargets`, so a list costs no pass over all nodes. A larger `beta` favours rare targets.
     """
 
+    follows_links = True
     GRID: ClassVar = {
         "beta": [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8],
         "neighbours": [25, 50, 100, 200, 400],

@@ -17,7 +17,8 @@ class BestHeuristic(Heuristic):
     """The one of `KINDS` that is best on validation, unless `kind` names one.
 
     `l3` counts walks of three steps, each divided by the square roots of its inner nodes' degrees.
-    The others are as in `CommonNeighbours`.
+    The others are as in `CommonNeighbours`. A directed graph adds `undirected_ra` to them, since
+    walks along the links miss two nodes that share their sources or their targets.
     """
 
     KINDS = ("ra", "aa", "cn", "l3")
@@ -26,8 +27,13 @@ class BestHeuristic(Heuristic):
 
     def __init__(self, shape: Shape, kind: str | None, *, monitor: str) -> None:
         super().__init__(shape, monitor=monitor)
-        self.candidates = self.KINDS if kind is None else (choice("model.kind", kind, self.KINDS),)
+        kinds = (*self.KINDS, "undirected_ra") if shape.directed else self.KINDS
+        self.candidates = kinds if kind is None else (choice("model.kind", kind, kinds),)
         self.kind = self.candidates[0]
+
+    @property
+    def tells_direction(self) -> bool:
+        return self.shape.directed and self.kind != "undirected_ra"
 
     def choose_settings(self, stage: Stage, monitor: str) -> None:
         sample = with_few_sources(stage, self.MOST_SOURCES)
@@ -45,6 +51,8 @@ class BestHeuristic(Heuristic):
     def encode(self, graph: Graph) -> Similarity:
         if self.kind == "l3":
             return WalkSums.normalized_three_steps(graph)
+        if self.kind == "undirected_ra":
+            return WalkSums.neighbours(graph.undirected, "ra")
         return WalkSums.neighbours(graph, self.kind)
 
 

@@ -58,6 +58,23 @@ def common_neighbour_sums(graph: Graph, pairs: Tensor, weights: Tensor) -> Tenso
     return torch.cat(sums).squeeze(1)
 
 
+def two_step_sums(graph: Graph, pairs: Tensor, weights: Tensor) -> Tensor:
+    """`common_neighbour_sums` over only those w that lie on a walk u → w → v."""
+    if not graph.space.directed:
+        return common_neighbour_sums(graph, pairs, weights)
+    sums = [weights.new_empty(0, 1)]
+    done = 0
+    for counts, neighbours in _common_by_pass(graph, pairs):
+        common = _indicator(graph, counts, neighbours)
+        u, v = pairs[:, done + common.pattern.row]
+        leaves_source = graph.has_edges(torch.stack([u, neighbours]))
+        enters_target = graph.has_edges(torch.stack([neighbours, v]))
+        on_walks = common.with_values((leaves_source & enters_target).float())
+        sums.append(on_walks @ weights.unsqueeze(1))
+        done += len(counts)
+    return torch.cat(sums).squeeze(1)
+
+
 def _indicator(graph: Graph, counts: Tensor, neighbours: Tensor) -> Csr:
     pattern = Pattern(offsets(counts), neighbours, (len(counts), graph.num_nodes))
     return Csr(pattern, torch.ones(len(neighbours), device=graph.device))

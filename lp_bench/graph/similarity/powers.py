@@ -131,6 +131,11 @@ def adjacency_of(graph: Graph, direction: Direction) -> Csr:
     return graph.out_adjacency if direction == "out" else graph.in_adjacency
 
 
+def scipy_adjacency(graph: Graph, direction: Direction) -> scipy.sparse.csr_array:
+    """`adjacency_of` for SciPy, which is converted once. Do not change it."""
+    return graph.memo(("scipy adjacency", direction), adjacency_of(graph, direction).to_scipy)
+
+
 def reach(
     graph: Graph, steps: int, sizes: Tensor | None = None, direction: Direction = "both"
 ) -> Tensor:

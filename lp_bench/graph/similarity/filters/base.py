@@ -14,19 +14,27 @@ from lp_bench.graph.similarity.heuristics import Similarity
 Value = TypeVar("Value")
 
 
+def links_count_both_ways(graph: Graph) -> bool:
+    """Whether each end of a link is both a source and a target of it."""
+    return not (graph.space.bipartite or graph.space.directed)
+
+
 class Interactions:
     """The unweighted [S, T] `matrix` R of sources and targets, as of users and items.
 
     In a graph with one kind of node, each node that has links is a source and a target, and
     R = A + I. Without I, a filter would see only paths of odd length, and no common neighbours.
+    With direction, row u of A holds the nodes that u links to.
     `sources` and `targets` hold the nodes that the rows and the columns stand for.
     """
 
     def __init__(self, graph: Graph) -> None:
         edges = graph.edges
+        if links_count_both_ways(graph):
+            edges = torch.cat([edges, edges.flip(0)], dim=1)
         if not graph.space.bipartite:
             loops = graph.degrees.nonzero().T.expand(2, -1)
-            edges = torch.cat([edges, edges.flip(0), loops], dim=1)
+            edges = torch.cat([edges, loops], dim=1)
         self.sources, rows = _distinct(edges[0], graph.num_nodes)
         self.targets, columns = _distinct(edges[1], graph.num_nodes)
         self.shape = (len(self.sources), len(self.targets))
@@ -56,7 +64,7 @@ def _distinct(nodes: Tensor, num_nodes: int) -> tuple[Tensor, Tensor]:
 class LinearFilter(Similarity):
     """Scores R F, for a [T, T] filter F. A node without links scores 0 with every other.
 
-    With one kind of node, a pair's score is the mean over its two directions.
+    With one kind of node and no direction, a pair's score is the mean over its two ways.
     """
 
     def __init__(self, graph: Graph) -> None:
@@ -75,6 +83,8 @@ class LinearFilter(Similarity):
         links = self.interactions
         scores = torch.zeros(self.graph.num_nodes, len(nodes), device=nodes.device)
         _add_scores(scores, nodes, links.sources, links.targets, self._of_sources)
+        if self.graph.space.directed:
+            return scores
         _add_scores(scores, nodes, links.targets, links.sources, self._of_targets)
         return scores if self.graph.space.bipartite else scores.div_(2)
 

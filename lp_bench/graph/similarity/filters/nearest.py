@@ -63,13 +63,16 @@ class NearestTargets(Similarity):
         for span in spans(torch.from_numpy(costs + count), max(_ENTRIES_AT_ONCE, right.shape[1])):
             rows = left[sources[span]] @ right
             # Taking the entries from themselves is how a sparse matrix loses some of them.
-            rows = rows - rows.multiply(self._linked_or_same[sources[span]])
+            rows = rows - rows.multiply(self._not_offered[sources[span]])
             scores[span], targets[span] = sorted_table(heaviest(rows, count), count)
         return scores.to(nodes.device), targets.to(nodes.device)
 
     @cached_property
-    def _linked_or_same(self) -> csr_array:
-        return self.graph.matrix(loops=True, weighted=False).to_scipy()
+    def _not_offered(self) -> csr_array:
+        """Each node itself and, unless links may repeat, its targets."""
+        if self.graph.repeats:
+            return scipy.sparse.eye_array(self.graph.num_nodes, dtype=np.float32, format="csr")
+        return self.graph.matrix(loops=True, weighted=False, direction="out").to_scipy()
 
     @cached_property
     def _links(self) -> csr_array:
@@ -83,13 +86,15 @@ class NearestTargets(Similarity):
 
     @property
     def _factors(self) -> tuple[csr_array, csr_array, csr_array]:
-        """X, Y and Yᵀ, whose product X Y holds the scores of both directions."""
+        """X, Y and Yᵀ, whose product X Y holds all scores."""
         settings = (self.neighbours, self.beta)
         return latest_memo(self.graph, "nearest targets", settings, self._factorize)
 
     def _factorize(self) -> tuple[csr_array, csr_array, csr_array]:
         links = self._links
         nearest = self._filter()
+        if self.graph.space.directed:
+            return links, nearest, nearest.T.tocsr()
         # R F + (R F)ᵀ = [R, Fᵀ] [F; Rᵀ]. On a bipartite graph each pair is in one of the two terms.
         left = scipy.sparse.hstack([links, nearest.T.tocsr()], format="csr")
         right = scipy.sparse.vstack([nearest, links.T.tocsr()], format="csr")

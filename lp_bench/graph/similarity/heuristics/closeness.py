@@ -1,6 +1,6 @@
 """The inverse of the distance between two nodes."""
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import scipy.sparse
@@ -8,22 +8,25 @@ import torch
 from scipy.sparse.csgraph import dijkstra
 from torch import Tensor
 
-from lp_bench.graph.graph import Graph
+from lp_bench.graph.graph import Direction, Graph
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.similarity.heuristics.base import (
+    Meeting,
     Similarity,
     affordable_length,
     rows_are_cheaper,
-    split_walks,
 )
-from lp_bench.graph.similarity.powers import is_small, one_hot, one_hot_rows, sparse_dots
+from lp_bench.graph.similarity.powers import is_small, one_hot, one_hot_rows, scipy_adjacency
 
 _SHORTEST_HORIZON = 4
 _MOST_DENSE_STEPS = 64  # Each costs a pass over the graph, so beyond these a queue is faster.
 
 
 class Closeness(Similarity):
-    """1 / distance, and 0 without a path. On a large graph, it is also 0 beyond `horizon` steps."""
+    """1 / distance, and 0 without a path. On a large graph, it is also 0 beyond `horizon` steps.
+
+    On a directed graph, a path follows the links.
+    """
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
@@ -40,7 +43,7 @@ class Closeness(Similarity):
         unseen = 1 - frontier
         scores = torch.zeros_like(frontier)
         for distance in range(1, (self.horizon or _MOST_DENSE_STEPS) + 1):
-            frontier = (self.adjacency @ frontier).clamp_(max=unseen)
+            frontier = (self.graph.in_adjacency @ frontier).clamp_(max=unseen)
             if frontier.max() == 0:
                 return scores
             scores.add_(frontier, alpha=1 / distance)
@@ -50,7 +53,8 @@ class Closeness(Similarity):
         return scores
 
     def _columns_by_queue(self, nodes: Tensor) -> Tensor:
-        found = dijkstra(self._scipy_adjacency, indices=nodes.cpu().numpy(), unweighted=True)
+        links = scipy_adjacency(self.graph, "out")
+        found = dijkstra(links, indices=nodes.cpu().numpy(), unweighted=True)
         distances = torch.from_numpy(found).T
         return torch.where(distances > 0, 1 / distances, 0).float().to(nodes.device)
 
@@ -64,24 +68,21 @@ class Closeness(Similarity):
             shorter = distance // 2
             longer = distance - shorter
             rest = pairs.index[:, waiting]
-            ends, costs = split_walks(self.graph, rest, longer, shorter)
-            if not rows_are_cheaper(self.graph, rest, costs, self.horizon):
+            meeting = Meeting(self.graph, rest, longer, shorter)
+            if not rows_are_cheaper(self.graph, rest, meeting.costs, self.horizon):
                 scores[waiting] = super().pairs(Pairs(rest, pairs.num_nodes))
                 break
-            forward = partial(self._walk_counts, longer)
-            backward = partial(self._walk_counts, shorter)
-            met = sparse_dots(forward, backward, costs, ends) > 0
+            long_rows = partial(self._walk_counts, longer)
+            short_rows = partial(self._walk_counts, shorter)
+            met = meeting.dots(long_rows, short_rows) > 0
             scores[waiting[met]] = 1 / distance
             waiting = waiting[~met]
         return scores
 
-    @cached_property
-    def _scipy_adjacency(self) -> scipy.sparse.csr_array:
-        return self.adjacency.to_scipy()
-
-    def _walk_counts(self, steps: int, nodes: np.ndarray) -> scipy.sparse.csr_array:
+    def _walk_counts(self, steps: int, direction: Direction, nodes: np.ndarray) -> scipy.sparse.csr_array:
         """The nodes' rows of Aˡ, for l `steps`."""
+        step = scipy_adjacency(self.graph, direction)
         rows = one_hot_rows(nodes, self.graph.num_nodes)
         for _ in range(steps):
-            rows = rows @ self._scipy_adjacency
+            rows = rows @ step
         return rows

@@ -1,14 +1,15 @@
 """The Katz index."""
 
+import statistics
+
 import torch
 
 from lp_bench.graph.graph import Graph
-from lp_bench.graph.similarity.heuristics.base import affordable_length
+from lp_bench.graph.similarity.heuristics.base import SHORTEST_LENGTH, series_length
 from lp_bench.graph.similarity.heuristics.walk_sums import WalkSums
 from lp_bench.graph.similarity.powers import is_small
 
 _FULL_LENGTH = 16
-_SHORTEST_LENGTH = 3
 _NEGLIGIBLE_SHARE = 1e-3  # Of the series' sum.
 _POWER_ITERATIONS = 30
 
@@ -45,17 +46,32 @@ class Katz(WalkSums):
 
 def _default_length(graph: Graph, ratio: float) -> int:
     if ratio >= 1:
-        return _SHORTEST_LENGTH
+        return SHORTEST_LENGTH
     if is_small(graph):
         return _FULL_LENGTH
-    length = affordable_length(graph)
-    # Where only a fourth step is affordable, it triples the time and joins few further pairs.
-    return length if length > _SHORTEST_LENGTH + 1 else _SHORTEST_LENGTH
+    return series_length(graph)
 
 
 def _largest_eigenvalue(graph: Graph) -> float:
     """By power iteration: the factor by which A stretches the vector tends to it."""
+    if graph.space.directed:
+        return _growth_of_walks(graph)
     vector = torch.ones(graph.num_nodes, 1, device=graph.device)
     for _ in range(_POWER_ITERATIONS):
         vector = graph.adjacency @ torch.nn.functional.normalize(vector, dim=0)
     return float(vector.norm())
+
+
+def _growth_of_walks(graph: Graph) -> float:
+    """The factor by which a further step multiplies the number of walks, which tends to λ.
+
+    Directed cycles make it swing from step to step, so this is a geometric mean over many steps.
+    """
+    shares = torch.ones(graph.num_nodes, 1, dtype=torch.float64, device=graph.device)
+    factors = []
+    for _ in range(_POWER_ITERATIONS):
+        shares = graph.out_adjacency @ (shares / shares.sum())
+        factors.append(float(shares.sum()))
+        if factors[-1] == 0:  # No walk is this long.
+            return 0.0
+    return statistics.geometric_mean(factors[_POWER_ITERATIONS // 2 :])

@@ -20,6 +20,12 @@ from lp_bench.graph.similarity.heuristics.walk_sums import WalkSums
 # Pruning alone leaves nothing of a dense graph, where two steps spread the mass thinly everywhere.
 # Three steps are the fewest that join the unlinked pairs of a bipartite graph.
 _EXACT_STEPS = 3
+_REMAINDER = 1e-6
+
+
+def steps_until(restart: float, remainder: float = _REMAINDER) -> int:
+    """The steps after which only `remainder` of the walks have not restarted."""
+    return math.ceil(math.log(remainder) / math.log1p(-restart))
 
 
 class PageRank(Similarity):
@@ -27,16 +33,16 @@ class PageRank(Similarity):
 
     On a small graph the series runs until `remainder` of its mass is left. On a large one, the
     walks of up to three steps are exact. Longer ones are pruned: each step drops the mass at a
-    node that is below `tolerance` times the node's degree.
+    node that is below `tolerance` times the node's degree. It ignores direction.
     """
 
     def __init__(
-        self, graph: Graph, restart: float, tolerance: float, remainder: float = 1e-6
+        self, graph: Graph, restart: float, tolerance: float, remainder: float = _REMAINDER
     ) -> None:
-        super().__init__(graph)
+        super().__init__(graph.undirected)
         self.restart = restart
         self.tolerance = tolerance
-        self.steps = math.ceil(math.log(remainder) / math.log1p(-restart))
+        self.steps = steps_until(restart, remainder)
         self.degrees = self.degrees.clamp(min=1)
 
     def approximations(self) -> list[str]:

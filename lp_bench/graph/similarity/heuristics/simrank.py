@@ -26,17 +26,17 @@ class SimRank(Similarity):
 
     Up to `EXACT_NODES` nodes, Jeh and Widom's recursion is iterated. Beyond that, meetings at the
     first step are counted exactly, and `samples` sets of coupled walks estimate the later ones
-    (Fogaras and Rácz).
+    (Fogaras and Rácz). It ignores direction.
     """
 
     def __init__(self, graph: Graph, decay: float, samples: int) -> None:
-        super().__init__(graph)
+        super().__init__(graph.undirected)
         self.decay = decay
         self.rounds = math.ceil(samples / _SAMPLES_AT_A_TIME)
         self.samples = self.rounds * _SAMPLES_AT_A_TIME
         self.is_exact = graph.num_nodes <= EXACT_NODES
         self.degrees = self.degrees.clamp(min=1)
-        self.common_neighbours = WalkSums.neighbours(graph, "cn")
+        self.common_neighbours = WalkSums.neighbours(self.graph, "cn")
 
     def approximations(self) -> list[str]:
         if self.is_exact:

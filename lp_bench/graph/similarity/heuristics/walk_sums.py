@@ -8,21 +8,24 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from lp_bench.graph.graph import Graph
+from lp_bench.graph.graph import Direction, Graph
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr
 from lp_bench.graph.similarity.heuristics.base import (
     SPARSE_ENTRY_WORK,
+    Meeting,
     Similarity,
     rows_are_cheaper,
-    split_walks,
+    ways_of,
 )
-from lp_bench.graph.similarity.overlap import common_neighbour_sums, may_overlap
+from lp_bench.graph.similarity.heuristics.roles import BetweenRoles
+from lp_bench.graph.similarity.overlap import may_overlap, two_step_sums
 from lp_bench.graph.similarity.powers import (
+    adjacency_of,
     from_columns,
     is_small,
     one_hot_rows,
-    sparse_dots,
+    scipy_adjacency,
 )
 
 WEIGHTINGS = ("cn", "aa", "ra")
@@ -38,13 +41,16 @@ class WalkSums(Similarity):
     """Σₗ cₗ A (W A)ˡ⁻¹: walks of length l, each worth cₗ times the weights of its inner nodes.
 
     `coefficients` are c₁, c₂ and so on. A node of degree d weighs 1 under the `weighting` "cn",
-    1 / log d under "aa", 1 / d under "ra", and 1 / √d under "sqrt".
+    1 / log d under "aa", 1 / d under "ra", and 1 / √d under "sqrt". It may also be the [N] weights.
+
+    On a directed graph the walks follow the links, and d counts those to a node and from it.
     """
 
-    def __init__(self, graph: Graph, coefficients: Sequence[float], weighting: str = "cn") -> None:
+    def __init__(self, graph: Graph, coefficients: Sequence[float], weighting: str | Tensor = "cn") -> None:
         super().__init__(graph)
         self.coefficients = list(coefficients)
-        self.weights = _node_weights(self.degrees, weighting)
+        self.weights = _node_weights(graph, weighting) if isinstance(weighting, str) else weighting
+        self._scipy_steps: dict[Direction, scipy.sparse.csr_array] = {}
 
     @staticmethod
     def neighbours(graph: Graph, weighting: str) -> "WalkSums":
@@ -52,23 +58,33 @@ class WalkSums(Similarity):
         return WalkSums(graph, _THREE_STEPS if graph.space.bipartite else _TWO_STEPS, weighting)
 
     @staticmethod
-    def normalized_three_steps(graph: Graph) -> "WalkSums":
-        """L3 (Kovács and others, 2019), for graphs where similar nodes tend not to be linked."""
+    def normalized_three_steps(graph: Graph) -> Similarity:
+        """L3 (Kovács and others, 2019), for graphs where similar nodes tend not to be linked.
+
+        With direction, its walks are u → x ← y → v: y shares a target with u, and links to v.
+        """
+        if graph.space.directed:
+            return BetweenRoles(graph, WalkSums.normalized_three_steps)
         return WalkSums(graph, _THREE_STEPS, "sqrt")
 
+    def _weighted_step(self, direction: Direction) -> Csr:
+        """A W, or against the links Aᵀ W."""
+        adjacency = adjacency_of(self.graph, direction)
+        return adjacency.with_values(self.weights.index_select(0, adjacency.pattern.col))
+
     @cached_property
-    def _weighted_step(self) -> Csr:
-        """A W."""
-        return self.adjacency.with_values(self.weights.index_select(0, self.adjacency.pattern.col))
+    def _step_for_columns(self) -> Csr:
+        _, backward = ways_of(self.graph)
+        return self._weighted_step(backward)
 
     def columns(self, nodes: Tensor) -> Tensor:
         # Horner's rule, from the longest walks down. The first step is written in, not multiplied.
-        neighbours = self.adjacency[nodes].pattern
+        neighbours = self.graph.out_adjacency[nodes].pattern
         first_step = (neighbours.col.long(), neighbours.row.long())
         total = torch.zeros(self.graph.num_nodes, len(nodes), device=nodes.device)
         total[first_step] = self.coefficients[-1]
         for coefficient in reversed(self.coefficients[:-1]):
-            total = self._weighted_step @ total
+            total = self._step_for_columns @ total
             if coefficient:
                 total[first_step] += coefficient
         return total
@@ -85,7 +101,7 @@ class WalkSums(Similarity):
         rest = Pairs(torch.stack([pairs.u.take(places), pairs.v.take(places)]), pairs.num_nodes)
         # Both ways add the same numbers in the same order, so the choice changes no score.
         if self._lookups_are_cheaper(rest):
-            sums = common_neighbour_sums(self.graph, rest.index, self.weights)
+            sums = two_step_sums(self.graph, rest.index, self.weights)
         else:
             sums = from_columns(self.columns, rest)
         return sums.new_zeros(len(pairs)).scatter_(0, places, sums)
@@ -94,14 +110,14 @@ class WalkSums(Similarity):
         degrees = self.graph.degrees
         lookups = torch.minimum(degrees.index_select(0, pairs.u), degrees.index_select(0, pairs.v))
         columns = min(len(pairs), self.graph.num_nodes)
-        work_per_column = self.adjacency.nnz + _COLUMN_CELL_WORK * self.graph.num_nodes
+        work_per_column = self.graph.in_adjacency.nnz + _COLUMN_CELL_WORK * self.graph.num_nodes
         dense_work = columns * work_per_column + _SORTING_WORK * len(pairs)
         return int(lookups.sum()) * SPARSE_ENTRY_WORK <= dense_work
 
     def _rows_are_cheaper(self, pairs: Pairs) -> bool:
         length = len(self.coefficients)
-        _, entries = split_walks(self.graph, pairs.index, length - length // 2, length // 2)
-        return rows_are_cheaper(self.graph, pairs.index, entries, steps=length - 1)
+        meeting = Meeting(self.graph, pairs.index, length - length // 2, length // 2)
+        return rows_are_cheaper(self.graph, pairs.index, meeting.costs, steps=length - 1)
 
     def _meeting_halfway(self, pairs: Tensor, length: int) -> Tensor:
         """[2, P] pairs -> [P] sums over the walks of up to `length` steps, from sparse rows.
@@ -111,43 +127,45 @@ class WalkSums(Similarity):
         """
         backward_steps = max(length // 2, 1)
         covered = self.coefficients[backward_steps - 1 : length]
-        turned, costs = split_walks(self.graph, pairs, length - backward_steps, backward_steps)
-        forward = partial(self._forward_rows, covered)
-        backward = partial(self._backward_rows, backward_steps)
-        sums = sparse_dots(forward, backward, costs, turned)
+        meeting = Meeting(self.graph, pairs, length - backward_steps, backward_steps)
+        long_rows = partial(self._long_rows, covered)
+        short_rows = partial(self._short_rows, backward_steps)
+        sums = meeting.dots(long_rows, short_rows)
         if backward_steps > 1:
             sums += self._meeting_halfway(pairs, backward_steps - 1)
         return sums
 
-    @cached_property
-    def _scipy_weighted_step(self) -> scipy.sparse.csr_array:
-        return self._weighted_step.to_scipy()
+    def _step_for_rows(self, direction: Direction) -> scipy.sparse.csr_array:
+        if direction not in self._scipy_steps:
+            self._scipy_steps[direction] = self._weighted_step(direction).to_scipy()
+        return self._scipy_steps[direction]
 
-    @cached_property
-    def _scipy_adjacency(self) -> scipy.sparse.csr_array:
-        return self.adjacency.to_scipy()
-
-    def _forward_rows(self, coefficients: list[float], nodes: np.ndarray) -> scipy.sparse.csr_array:
+    def _long_rows(self, coefficients: list[float], direction: Direction, nodes: np.ndarray) -> scipy.sparse.csr_array:
         """The nodes' rows of Σᵢ coefficients[i] (A W)ⁱ, by Horner's rule."""
         start = one_hot_rows(nodes, self.graph.num_nodes)
         total = start * coefficients[-1]
         for coefficient in reversed(coefficients[:-1]):
-            total = total @ self._scipy_weighted_step
+            total = total @ self._step_for_rows(direction)
             if coefficient:
                 total = total + start * coefficient
         return total
 
-    def _backward_rows(self, steps: int, nodes: np.ndarray) -> scipy.sparse.csr_array:
+    def _short_rows(self, steps: int, direction: Direction, nodes: np.ndarray) -> scipy.sparse.csr_array:
         """The nodes' rows of (A W)ˡ⁻¹ A, for l `steps`."""
+        adjacency = scipy_adjacency(self.graph, direction)
         if steps == 1:
-            return self._scipy_adjacency[nodes]
-        rows = self._scipy_weighted_step[nodes]
+            return adjacency[nodes]
+        weighted_step = self._step_for_rows(direction)
+        rows = weighted_step[nodes]
         for _ in range(steps - 2):
-            rows = rows @ self._scipy_weighted_step
-        return rows @ self._scipy_adjacency
+            rows = rows @ weighted_step
+        return rows @ adjacency
 
 
-def _node_weights(degrees: Tensor, weighting: str) -> Tensor:
+def _node_weights(graph: Graph, weighting: str) -> Tensor:
+    degrees = graph.out_degrees.float()
+    if graph.space.directed:
+        degrees += graph.in_degrees
     if weighting == "cn":
         return torch.ones_like(degrees)
     divisors = {"aa": degrees.log(), "ra": degrees, "sqrt": degrees.sqrt()}[weighting]
@@ -155,18 +173,23 @@ def _node_weights(degrees: Tensor, weighting: str) -> Tensor:
 
 
 class Jaccard(Similarity):
-    """The number of common neighbours over the number of joint neighbours."""
+    """The number of common neighbours over the number of joint neighbours.
+
+    With direction, it compares the nodes that u links to with those that link to v.
+    """
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         self.common = WalkSums(graph, _TWO_STEPS)
+        self.out_degrees = graph.out_degrees.float()
+        self.in_degrees = graph.in_degrees.float()
 
     def columns(self, nodes: Tensor) -> Tensor:
         common = self.common.columns(nodes)
-        joint = self.degrees[:, None] + self.degrees[nodes] - common
+        joint = self.in_degrees[:, None] + self.out_degrees[nodes] - common
         return common / joint.clamp_(min=1)
 
     def pairs(self, pairs: Pairs) -> Tensor:
         common = self.common.pairs(pairs)
-        joint = self.degrees.take(pairs.index).sum(0) - common
+        joint = self.out_degrees.take(pairs.u) + self.in_degrees.take(pairs.v) - common
         return common / joint.clamp_(min=1)

@@ -1,0 +1,1 @@
+_target_: lp_bench.models.recency.LastContact

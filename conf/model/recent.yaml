@@ -1,0 +1,2 @@
+_target_: lp_bench.models.recency.Recent
+window: 0.05
