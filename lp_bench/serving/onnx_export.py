@@ -19,6 +19,7 @@ except ImportError as error:
 _OPSET = 17
 _IR_VERSION = 8
 _SHORTEST_ROW = 1e-12  # A row of zeros is divided by this, and so stays zero.
+_HALVES = ["source_embedding", "target_embedding"]
 _INSTEAD = "use predict, or export a model made of lp_bench's Linear, ReLU and dropout"
 
 
@@ -130,10 +131,7 @@ def write_onnx(model: MLP, folder: Path) -> None:
             f"The ONNX exporter cannot follow this model's own `{method}`: {_INSTEAD}.",
         )
     features = model.shape.num_features
-    if model.tells_direction:
-        embeddings = ["source_embedding", "target_embedding"]
-    else:
-        embeddings = ["embedding"]
+    embeddings = _HALVES if model.tells_direction else ["embedding"]
     width = model.hidden // len(embeddings)
 
     whole = Builder(model)

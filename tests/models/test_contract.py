@@ -4,16 +4,25 @@ from dataclasses import replace
 
 import pytest
 import torch
+from directed_graphs import groups_in_a_circle, ordered_pairs
 from graphs import MODELS, all_pairs, as_pyg, communities, model_for, random_graph, settings_of
 from torch.testing import assert_close
 
 import lp_bench
 from lp_bench import LPBenchError
 from lp_bench.data.dataset import Dataset
-from lp_bench.data.splits import ColdStartSplit, HeartSplit, ProductionSplit, RandomSplit
+from lp_bench.data.splits import (
+    ColdStartSplit,
+    HeartSplit,
+    ProductionSplit,
+    RandomSplit,
+    TemporalSplit,
+)
 from lp_bench.graph import Stage
 from lp_bench.models import MLP
 from lp_bench.models.protocols import NeedsTeacher
+from lp_bench.models.recommend import Recommender
+from lp_bench.models.saving import pack, unpack
 from lp_bench.runs.training import fitting
 from lp_bench.runs.training.evaluation import evaluate
 from lp_bench.runs.training.hardware import Hardware
@@ -21,11 +30,18 @@ from lp_bench.sampling import Training
 
 TRAINER = {"max_epochs": 2, "accelerator": "auto", "devices": 1, "precision": "32-true"}
 HARDWARE = Hardware.of(TRAINER)
+NEED_TIMES = ("recent", "last_contact")
+NEED_NO_TIMES = [name for name in MODELS if name not in NEED_TIMES]
+SYMMETRIC = ("ncn", "ncnc", "sncnc", "node2vec", "simrank")
+
+
+def small_settings(name):
+    small = {"hidden": 8, "examples": 50, "walks": 2}
+    return {key: value for key, value in small.items() if key in settings_of(name)}
 
 
 def fitted(name, split, hardware=HARDWARE, **settings):
-    small = {"hidden": 8, "examples": 50, "walks": 2}
-    settings = {key: value for key, value in small.items() if key in settings_of(name)} | settings
+    settings = small_settings(name) | settings
     with hardware.seeded(split.seed):
         model = model_for(name, split.stages.train, **settings)
         if isinstance(model, NeedsTeacher):
@@ -34,7 +50,7 @@ def fitted(name, split, hardware=HARDWARE, **settings):
     return model
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", NEED_NO_TIMES)
 def test_trains_saves_loads_and_recommends(name):
     graph, settings = communities(), settings_of(name)
     small = {"hidden": 32, "patience": 99, "lr": 0.01} if "patience" in settings else {}
@@ -85,7 +101,7 @@ def test_trains_saves_loads_and_recommends(name):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA's sums are not repeatable to the bit")
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", NEED_NO_TIMES)
 def test_the_seed_decides_the_weights_and_test_edges_do_not(name):
     first, second = (RandomSplit(Dataset(communities(48))) for _ in range(2))
     valid, test, _ = second.stages
@@ -95,7 +111,7 @@ def test_the_seed_decides_the_weights_and_test_edges_do_not(name):
     assert torch.equal(*scores)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", NEED_NO_TIMES)
 def test_runs_on_every_kind_of_graph_or_refuses(name):
     graph = communities(60)
     splits = {
@@ -119,6 +135,33 @@ def test_runs_on_every_kind_of_graph_or_refuses(name):
         [scores] = fitting.predict(model, [split.stages.test], HARDWARE)
         assert scores.shape == split.stages.test.pairs.shape[1:]
         assert scores.isfinite().all()
+
+
+@pytest.mark.parametrize("directed", [False, True], ids=["undirected", "directed"])
+@pytest.mark.parametrize("name", MODELS)
+def test_on_a_log_it_saves_lists_and_says_whether_it_tells_direction(name, directed):
+    split = TemporalSplit(groups_in_a_circle(directed=directed))
+    trained = fitted(name, split)
+    settings = settings_of(name) | small_settings(name)
+    del settings["_target_"]
+    model = unpack(*pack(trained, settings))
+    graph = split.stages.test.graph
+    pairs = ordered_pairs(graph.num_nodes)[:, :118]  # Those of the sources 0 and 1.
+    scores = model.score(graph, pairs)
+    tolerance = {"atol": 1e-4, "rtol": 1e-4}
+    assert_close(trained.score(graph, pairs).cpu(), scores, **tolerance)
+    assert_close(model.score(graph, pairs[:, ::7]), scores[::7], **tolerance)
+
+    assert model.tells_direction != torch.equal(scores, model.score(graph, pairs.flip(0)))
+    if "views" not in settings and name != "heuristic":  # What these use decides it.
+        assert model.tells_direction == (directed and name not in SYMMETRIC)
+
+    # A link that exists only the other way round may be offered.
+    offered = scores.masked_fill(graph.has_edges(pairs), -torch.inf).view(2, -1)
+    best, targets = Recommender(model, graph).top_k(torch.arange(2), k=5, exact=True)
+    assert_close(best, offered.topk(5).values, **tolerance)
+    listed = torch.stack([torch.arange(2).repeat_interleave(5), targets.flatten()])
+    assert_close(model.score(graph, listed), best.flatten(), **tolerance)
 
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from directed_graphs import ordered_pairs, random_digraph
 from graphs import model_for
 from named_graph import EDGES, GRAPH, NODES, QUICK
 
@@ -67,3 +68,40 @@ def test_a_layer_that_the_exporter_does_not_know_is_refused():
     with pytest.raises(LPBenchError, match="does not know the layer LayerNorm"):
         write_export(Predictor(model, Dataset(GRAPH)), Path("export"))
     assert not list(Path("export").iterdir())
+
+
+@pytest.mark.parametrize("name", ["sgcn", "utgcn", "mf"])
+def test_a_directed_model_exports_source_and_target_vectors(name):
+    graph = random_digraph(features=4)
+    undirected = graph.undirected
+    write_export(Predictor(model_for(name, undirected), Dataset(undirected)), Path("export"))
+    assert json.loads(Path("export/export.json").read_text())["format"] == 1
+
+    model = model_for(name, graph)
+    write_export(Predictor(model, Dataset(graph)), Path("export"))
+    assert json.loads(Path("export/export.json").read_text())["format"] == 2
+    assert not Path("export/embeddings.npy").exists()
+    table = np.load("export/source_embeddings.npy") @ np.load("export/target_embeddings.npy").T
+    pairs = ordered_pairs(30)
+    wanted = model.score(graph, pairs).numpy()
+    assert table[tuple(pairs)] == pytest.approx(wanted, abs=1e-6)
+
+
+@pytest.mark.parametrize("decoder", ["dot", "mlp"])
+def test_onnx_tells_direction_as_the_model_does(decoder):
+    from onnxruntime import InferenceSession
+
+    graph = random_digraph(features=4)
+    model = model_for("mlp", graph, decoder=decoder, hidden=16)
+    write_export(Predictor(model, Dataset(graph)), Path())
+    x = graph.features.numpy()
+    pairs = ordered_pairs(30)
+    u, v = pairs.numpy()
+    wanted = pytest.approx(model.score(graph, pairs).numpy(), abs=1e-5)
+    assert InferenceSession("model.onnx").run(None, {"source": x[u], "target": x[v]})[0] == wanted
+
+    halves = ["source_embedding", "target_embedding"]
+    sources, targets = InferenceSession("encoder.onnx").run(halves, {"features": x})
+    assert sources == pytest.approx(np.load("source_embeddings.npy"), abs=1e-5)
+    ends = {"source": sources[u], "target": targets[v]}
+    assert InferenceSession("decoder.onnx").run(None, ends)[0] == wanted

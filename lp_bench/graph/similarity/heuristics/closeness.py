@@ -79,7 +79,9 @@ class Closeness(Similarity):
             waiting = waiting[~met]
         return scores
 
-    def _walk_counts(self, steps: int, direction: Direction, nodes: np.ndarray) -> scipy.sparse.csr_array:
+    def _walk_counts(
+        self, steps: int, direction: Direction, nodes: np.ndarray
+    ) -> scipy.sparse.csr_array:
         """The nodes' rows of Aˡ, for l `steps`."""
         step = scipy_adjacency(self.graph, direction)
         rows = one_hot_rows(nodes, self.graph.num_nodes)

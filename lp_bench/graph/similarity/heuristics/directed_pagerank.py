@@ -36,7 +36,9 @@ class DirectedPageRank(Similarity):
     def approximations(self) -> list[str]:
         if self.length == self.steps:
             return []
-        return [f"PageRank counts only walks of up to {self.length} steps, because the graph is large."]
+        return [
+            f"PageRank counts only walks of up to {self.length} steps, because the graph is large."
+        ]
 
     def columns(self, nodes: Tensor) -> Tensor:
         scores = self.along.columns(nodes).mul_(self.source_factors[nodes])

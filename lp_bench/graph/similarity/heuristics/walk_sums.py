@@ -46,7 +46,9 @@ class WalkSums(Similarity):
     On a directed graph the walks follow the links, and d counts those to a node and from it.
     """
 
-    def __init__(self, graph: Graph, coefficients: Sequence[float], weighting: str | Tensor = "cn") -> None:
+    def __init__(
+        self, graph: Graph, coefficients: Sequence[float], weighting: str | Tensor = "cn"
+    ) -> None:
         super().__init__(graph)
         self.coefficients = list(coefficients)
         self.weights = _node_weights(graph, weighting) if isinstance(weighting, str) else weighting
@@ -140,7 +142,9 @@ class WalkSums(Similarity):
             self._scipy_steps[direction] = self._weighted_step(direction).to_scipy()
         return self._scipy_steps[direction]
 
-    def _long_rows(self, coefficients: list[float], direction: Direction, nodes: np.ndarray) -> scipy.sparse.csr_array:
+    def _long_rows(
+        self, coefficients: list[float], direction: Direction, nodes: np.ndarray
+    ) -> scipy.sparse.csr_array:
         """The nodes' rows of Σᵢ coefficients[i] (A W)ⁱ, by Horner's rule."""
         start = one_hot_rows(nodes, self.graph.num_nodes)
         total = start * coefficients[-1]
@@ -150,7 +154,9 @@ class WalkSums(Similarity):
                 total = total + start * coefficient
         return total
 
-    def _short_rows(self, steps: int, direction: Direction, nodes: np.ndarray) -> scipy.sparse.csr_array:
+    def _short_rows(
+        self, steps: int, direction: Direction, nodes: np.ndarray
+    ) -> scipy.sparse.csr_array:
         """The nodes' rows of (A W)ˡ⁻¹ A, for l `steps`."""
         adjacency = scipy_adjacency(self.graph, direction)
         if steps == 1:
