@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import pytest
 import torch
 from graphs import communities, dense, random_graph
 from torch.testing import assert_close
 
+from lp_bench.graph import Graph
 from lp_bench.graph.similarity.spectrum import truncated_svd
 
 
@@ -33,6 +32,6 @@ def test_the_strongest_components_are_those_of_a_dense_decomposition(graph):
 def test_isolated_nodes_change_nothing_and_the_random_state_is_left_alone():
     graph = random_graph(200, 900)
     state = torch.get_rng_state()
-    grown = truncated_svd(replace(graph, num_nodes=230), 8)
+    grown = truncated_svd(Graph.of(230, graph.edges, graph.weights), 8)
     assert torch.equal(grown.vectors[:200], truncated_svd(graph, 8).vectors)
     assert torch.equal(state, torch.get_rng_state())
