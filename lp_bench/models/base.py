@@ -170,6 +170,11 @@ class LinkPredictor(LightningModule, ABC):
         """Whether scores stay the same when other nodes without edges leave the graph."""
         return False
 
+    @property
+    def allows_renumbering(self) -> bool:
+        """Whether nothing that the model holds is tied to a node's number."""
+        return self.is_local or not self.state_dict()
+
     def why_not_new_nodes(self) -> str | None:
         """The reason why nodes that training never saw cannot be scored, if there is one."""
         if self.trainable and not self.shape.num_features:

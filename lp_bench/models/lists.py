@@ -12,6 +12,8 @@ from lp_bench.metrics.lists import list_length, list_metric
 from lp_bench.models.base import LinkPredictor
 from lp_bench.models.recommend import Recommender
 
+# With repeats, these parts of the headline get rows of their own, from the same lists.
+_PARTS_OF_HEADLINE = ("new_pairs", "repeated")
 _RECALL_SOURCES = 4000  # The retriever's recall is measured on at most this many.
 
 
@@ -28,10 +30,10 @@ class ListQuality(NamedTuple):
     sampled: bool = False
 
 
-def sought_links(stage: Stage, known: Graph) -> tuple[Graph, Tensor]:
-    """The headline's positives that are not in `known`, and the [B] sources that have one."""
-    headline_positives, _ = stage.groups[""]
-    hidden = stage.graph.with_edges(stage.positives[:, headline_positives])
+def sought_links(stage: Stage, known: Graph, group: str = "") -> tuple[Graph, Tensor]:
+    """A group's positives that are not in `known`, and the [B] sources that have one."""
+    positives, _ = stage.groups[group]
+    hidden = stage.graph.with_edges(stage.positives[:, positives])
     if not known.repeats:
         hidden = hidden.keep_edges(~known.has_edges(hidden.edges))
     return hidden, hidden.out_degrees[: hidden.space.sources.stop].nonzero().squeeze(1)
@@ -59,11 +61,27 @@ def evaluate_lists(
     recommender = Recommender(model, stage.graph)
     length = max(map(list_length, names))
     scores, offered = recommender.top_k(nodes, length, known=known, exact=exact)
-    pairs = torch.stack([nodes[:, None].expand_as(offered), offered]).flatten(1)
-    hits = hidden.has_edges(pairs).view_as(offered) & (scores > -torch.inf)
-    values = {name: list_metric(name, hits, hidden.out_degrees[nodes]) for name in names}
+    offered[scores == -torch.inf] = -1
+    values = _judged(nodes, offered, hidden, names)
+    for group in _PARTS_OF_HEADLINE:
+        if group in stage.groups:
+            links, _ = sought_links(stage, known, group)
+            judged = _judged(nodes, offered, links, names)
+            values |= {f"{group}/{name}": value for name, value in judged.items()}
     if exact or not recommender.uses_shortlist():
         return ListQuality(values, shortlisted=False, sampled=sampled)
     evenly_spaced = nodes[:: math.ceil(len(nodes) / _RECALL_SOURCES)]
     recall = recommender.retrieval_recall(hidden, evenly_spaced, length, known=known)
     return ListQuality(values, shortlisted=True, retrieval_recall=recall, sampled=sampled)
+
+
+def _judged(nodes: Tensor, offered: Tensor, links: Graph, names: Sequence[str]) -> dict[str, float]:
+    """The metrics of [B, K] lists, with -1 for empty places, over the nodes that have a link."""
+    seeks = links.out_degrees[nodes] > 0
+    if not seeks.any():
+        return {}
+    nodes = nodes[seeks]
+    offered = offered[seeks]
+    pairs = torch.stack([nodes[:, None].expand_as(offered), offered.clamp(min=0)]).flatten(1)
+    hits = links.has_edges(pairs).view_as(offered) & (offered >= 0)
+    return {name: list_metric(name, hits, links.out_degrees[nodes]) for name in names}

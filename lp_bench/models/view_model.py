@@ -105,6 +105,10 @@ class ViewModel(LinkPredictor):
     def tells_direction(self) -> bool:
         return True
 
+    @property
+    def allows_renumbering(self) -> bool:
+        return True
+
     def why_not_new_nodes(self) -> None:
         """Nothing is learned about single nodes."""
 

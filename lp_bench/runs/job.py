@@ -9,6 +9,7 @@ from typing import Any
 from lp_bench.data.saving import save_dataset
 from lp_bench.errors import LPBenchError
 from lp_bench.metrics import check_metric
+from lp_bench.runs.adapting import adapted_to
 from lp_bench.runs.building import build, import_plugin, load_dataset, model_arguments
 from lp_bench.runs.memory import explained_exhaustion
 from lp_bench.runs.output.exchange import SAVED_FILES
@@ -26,7 +27,6 @@ from lp_bench.runs.output.screen import Screen
 from lp_bench.runs.output.tracking import Tracker
 from lp_bench.runs.record import checksums, describe_input, make_record
 from lp_bench.runs.seeds import Setup, refit_on_all_edges, run_seed
-from lp_bench.runs.settings.config import with_split
 from lp_bench.runs.settings.identity import job_key
 from lp_bench.runs.settings.job import Job
 from lp_bench.runs.training.companions import FinishedRun, NamedModel, find_baselines, find_teacher
@@ -66,8 +66,7 @@ def run_job(
         import_plugin(job.plugin)
         _check_before_loading(job)
         dataset = load_dataset(job, objects)
-        if job.origin.split_follows_times and dataset.events is not None:
-            job = with_split(job, "temporal")
+        job = adapted_to(job, dataset)
         loading_seconds = time.perf_counter() - started
 
         teacher = find_teacher(job)

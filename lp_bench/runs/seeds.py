@@ -77,6 +77,7 @@ def run_seed(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> d
     seconds |= {"fit": outcome.seconds, "test": evaluation.seconds}
     run = {"split_hash": split.hash, "epochs": outcome.epochs, "best_epoch": outcome.best_epoch}
     run["pairs"] = {name: s.counts() for name, s in zip(STAGES, split.stages.scored, strict=True)}
+    run |= split.facts
     if chosen := _chosen_settings(model):
         run["chosen"] = chosen
     if folds:

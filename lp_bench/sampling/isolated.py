@@ -37,8 +37,4 @@ def graph_without_idle_nodes(graph: Graph) -> Graph:
 def stage_without_idle_nodes(stage: Stage) -> Stage:
     """The same pairs in the same order, on the `nodes_in_use` of the message graph."""
     kept = nodes_in_use(stage.graph, stage.pairs)
-    if kept is None:
-        return stage
-    number = kept.cumsum(0) - 1
-    graph = stage.graph.subgraph(kept)
-    return Stage(graph, number[stage.positives], number[stage.negatives], stage.groups)
+    return stage if kept is None else stage.on_nodes(kept)

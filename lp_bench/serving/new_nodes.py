@@ -1,5 +1,6 @@
 """Adding nodes that have features and no edges to a run's graph."""
 
+from dataclasses import replace
 from typing import Any
 
 import scipy.sparse
@@ -46,9 +47,7 @@ def add_new_nodes(
     rows = scipy.sparse.vstack([old_rows[:first], new_rows, old_rows[first:]])
     grown = graph.with_new_nodes(place, added, as_features(rows))
     all_names = [*names[:first], *source.nodes, *names[first:]]
-    return Dataset(grown, all_names, preparation=dataset.preparation), torch.arange(
-        first, first + added
-    )
+    return replace(dataset, graph=grown, names=all_names), torch.arange(first, first + added)
 
 
 def _as_scipy(x: Features) -> scipy.sparse.csr_array:

@@ -14,6 +14,7 @@ from lp_bench.data.saving import load_dataset
 from lp_bench.errors import require
 from lp_bench.graph import Graph, Stage
 from lp_bench.metrics.lists import is_list_metric
+from lp_bench.metrics.ranks import is_pair_metric
 from lp_bench.runs.output.exchange import SPLIT_FILE, STAGES, load_split
 from lp_bench.runs.output.result import RESULT_FILE, Result, seed_folder, summarize
 from lp_bench.runs.training.evaluation import evaluate
@@ -35,7 +36,7 @@ def evaluate_scores(base: Result, source: str, name: str, out: Path) -> Result:
     dataset = load_dataset(base.graph_path)
     scores = OutsideScores(source, Names.of(dataset), dataset.graph, base)
     wanted = dict.fromkeys([*base["config"]["metrics"], base["monitor"]])
-    metrics = [metric for metric in wanted if not is_list_metric(metric)]
+    metrics = [metric for metric in wanted if is_pair_metric(metric)]
     runs = []
     warnings = []
     for base_run in base["runs"]:

@@ -8,18 +8,20 @@ from torch import Tensor
 
 from lp_bench.data.splits import Split
 from lp_bench.graph import Stage
-from lp_bench.metrics import LinkMetrics
+from lp_bench.metrics import DIRECTION, LinkMetrics, direction_share
 from lp_bench.metrics.lists import is_list_metric
+from lp_bench.metrics.ranks import is_pair_metric
 from lp_bench.models import LinkPredictor
 from lp_bench.models.lists import evaluate_lists
 from lp_bench.runs.settings.job import Job
-from lp_bench.runs.training import fitting
+from lp_bench.runs.training import fitting, visible_nodes
 from lp_bench.runs.training.hardware import Hardware
 from lp_bench.runs.training.sanity import doubts_about
 
 STAGES = ("valid", "test")
 _SHORTLIST = "The lists come from shortlists, as in predict; exact_lists=true scores all pairs."
 _SAMPLE = "The {stage} lists are judged on a sample of {most:,} nodes; exact_lists=true takes all."
+_SYMMETRIC = "This model gives u → v and v → u the same score. model=ranker tells them apart."
 #: The most nodes whose lists are judged. The standard error of a recall is then under 0.8 and 0.3 points.
 MOST_SOURCES = {"valid": 4096, "test": 32_768}
 
@@ -62,12 +64,15 @@ def evaluate_model(
     started = time.perf_counter()
     names = wanted_metrics(job, monitor)
     list_names = [name for name in names if is_list_metric(name)]
-    pair_names = [name for name in names if name not in list_names]
+    pair_names = [name for name in names if is_pair_metric(name)]
     stages = split.stages.scored
     scores = fitting.predict(model, stages, hardware)
     record: dict[str, Any] = {}
     for name, stage, stage_scores in zip(STAGES, stages, scores, strict=True):
         record[name] = evaluate(stage, stage_scores, pair_names)
+        if DIRECTION in names and stage.both_ways is not None:
+            [both_ways] = fitting.predict(model, [stage.both_ways], hardware)
+            record[name][DIRECTION] = direction_share(*stage.both_ways.separate(both_ways))
 
     test = split.stages.test
     approximations = list(model.approximations(test.graph))
@@ -75,15 +80,20 @@ def evaluate_model(
         model.to(hardware.device)
         for name, stage, known in zip(STAGES, stages, split.earlier_links(), strict=True):
             most = None if job.exact_lists else MOST_SOURCES[name]
-            lists = evaluate_lists(model, stage, known, list_names, job.exact_lists, most)
-            record[name] = _in_order(record[name] | lists.values, names)
+            shown = visible_nodes.for_lists(model, stage, known)
+            lists = evaluate_lists(model, *shown, list_names, job.exact_lists, most)
+            record[name] |= lists.values
             if lists.sampled:
                 approximations.append(_SAMPLE.format(stage=name, most=most))
         record["shortlist"] = lists.shortlisted
         if lists.shortlisted:
             record["retrieval_recall"] = lists.retrieval_recall
             approximations.append(_SHORTLIST)
+    for name in STAGES:
+        record[name] = _in_order(record[name], names)
     warnings = doubts_about(test, scores[1])
+    if test.graph.space.directed and not model.tells_direction:
+        warnings.append(_SYMMETRIC)
     return Evaluation(record, scores, approximations, warnings, time.perf_counter() - started)
 
 

@@ -15,12 +15,13 @@ from lp_bench.graph import Stage
 from lp_bench.metrics import is_defined
 from lp_bench.metrics.lists import is_list_metric
 from lp_bench.models import LinkPredictor
+from lp_bench.runs.training import visible_nodes
 from lp_bench.runs.training.checkpoint import Checkpoint
 from lp_bench.runs.training.hardware import Hardware
 from lp_bench.runs.training.lightning import Workers, running_lightning
 from lp_bench.runs.training.selection import Selection
 from lp_bench.sampling import Training
-from lp_bench.sampling.isolated import graph_without_idle_nodes, stage_without_idle_nodes
+from lp_bench.sampling.isolated import graph_without_idle_nodes
 
 
 class Fit(NamedTuple):
@@ -55,10 +56,8 @@ def fit(
     """Train, and leave the model with its best weights. Of the split, it sees only validation."""
     started = time.perf_counter()
     monitor = monitor_of(model, split)
-    valid = split.stages.valid
-    if model.is_local:
-        valid = stage_without_idle_nodes(valid)
-        training = replace(training, graph=valid.graph)
+    valid = visible_nodes.for_training(model, split.stages.valid)
+    training = replace(training, graph=valid.graph)
     selection = Selection(valid, monitor, split.seed, label, checkpoint)
     with running_lightning(hardware):
         callbacks = [selection, Workers(hardware)]
@@ -107,8 +106,7 @@ def _train(trainer: Trainer, model: LinkPredictor, training: Training) -> None:
 
 def predict(model: LinkPredictor, stages: Sequence[Stage], hardware: Hardware) -> list[Tensor]:
     """The scores of each stage's pairs, on the CPU."""
-    if model.is_local:
-        stages = [stage_without_idle_nodes(stage) for stage in stages]
+    stages = [visible_nodes.for_scoring(model, stage) for stage in stages]
     with running_lightning(hardware):
         scores: Any = hardware.for_scoring().trainer(epochs=1).predict(model, iter(stages))
     return scores
