@@ -65,10 +65,14 @@ def cli(monkeypatch, capsys):
 
 @pytest.fixture
 def files(tmp_path):
-    """A small graph with communities, as the words that name its edge list and features."""
+    """A small graph with communities, as the words that name its edge list and features.
+
+    They ask for metrics of pairs and one baseline only, which keeps a job quick.
+    """
     from graphs import communities
 
     graph = communities()
     np.savetxt("edges.csv", graph.edges.T, "%d", ",", header="source,target", comments="")
     np.save("x.npy", graph.features.to_dense())
-    return [f"dataset.edges={tmp_path}/edges.csv", f"dataset.features={tmp_path}/x.npy"]
+    inputs = [f"dataset.edges={tmp_path}/edges.csv", f"dataset.features={tmp_path}/x.npy"]
+    return [*inputs, "metrics=[auc,mrr,hits@10,hits@20]", "beside=[ra]"]

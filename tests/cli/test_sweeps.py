@@ -103,6 +103,7 @@ def test_two_process_ddp_in_a_sweep_equals_a_single_evaluation(files):
         "hidden=16",
         "beside=[]",
         "model=teacher",
+        "metrics=[auc,mrr,hits@20]",
     ]
     ran = subprocess.run(
         [*COMMAND, "-m", *words, "trainer.devices=2", "hydra.sweep.dir=sweep"],

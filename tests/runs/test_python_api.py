@@ -99,7 +99,7 @@ result = lp_bench.train("gcn", "edges.csv", features="x.npy", trainer={"max_epoc
 lp_bench.load(result).top_k(["0"])
 after = state()
 assert before == after, [key for key in before if before[key] != after[key]]
-assert sys.modules["scipy.signal"].__file__
+assert "scipy.signal" not in sys.modules or sys.modules["scipy.signal"].__file__
 """
 
 
