@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -277,13 +277,12 @@ class ViewModel(LinkPredictor):
 @contextmanager
 def single_precision(device: torch.device) -> Iterator[None]:
     """Views are float32, whatever precision the Trainer has set for the head."""
-    default = torch.get_default_dtype()
-    torch.set_default_dtype(torch.float32)
-    try:
-        with torch.autocast(device.type, enabled=False):
-            yield
-    finally:
-        torch.set_default_dtype(default)
+    with torch.autocast(device.type, enabled=False), ExitStack() as stack:
+        default = torch.get_default_dtype()
+        if default != torch.float32:
+            stack.callback(torch.set_default_dtype, default)
+            torch.set_default_dtype(torch.float32)
+        yield
 
 
 def _constants(tensors: dict[str, Tensor]) -> nn.ParameterDict:

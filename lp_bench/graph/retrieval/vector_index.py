@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-CELL_SIZE = 1024
-PROBES = 16
+#: Up to this many nodes, the search is exhaustive.
+FEW_NODES = 8192
+_CELL_SIZE = 512
+_PROBES = 8
 _SAMPLES_PER_CELL = 64
 _ITERATIONS = 10
 _GRID = 2**11
@@ -16,8 +18,7 @@ _GRID = 2**11
 class VectorIndex:
     """Groups `nodes` into cells of similar [N, D] unit `vectors`, by k-means.
 
-    A query searches the 16 cells whose centres are most like it, so up to 16,384 nodes the search
-    is exhaustive.
+    A query searches the 8 cells whose centres are most like it. Few nodes make a single cell.
     """
 
     def __init__(self, vectors: Tensor, nodes: Tensor) -> None:
@@ -31,7 +32,7 @@ class VectorIndex:
         Places left empty score -inf.
         """
         queries = _rounded(queries)
-        probes = min(PROBES, len(self.cells))
+        probes = min(_PROBES, len(self.cells))
         probed = (queries @ self.centres.T).topk(probes).indices
         scores = queries.new_full((len(queries), probes, count), -torch.inf)
         nodes = torch.zeros_like(scores, dtype=torch.int64)
@@ -60,7 +61,7 @@ def _rounded(vectors: Tensor) -> Tensor:
 
 
 def _cells(vectors: Tensor, nodes: Tensor) -> list[Tensor]:
-    if len(nodes) <= PROBES * CELL_SIZE:
+    if len(nodes) <= FEW_NODES:
         return [nodes]
     # scikit-learn takes a second to import, which small graphs need not wait for.
     from sklearn.cluster import KMeans
@@ -68,11 +69,11 @@ def _cells(vectors: Tensor, nodes: Tensor) -> list[Tensor]:
 
     points = vectors[nodes].cpu().numpy()
     means = KMeans(
-        len(nodes) // CELL_SIZE, init="random", n_init=1, max_iter=_ITERATIONS, random_state=0
+        len(nodes) // _CELL_SIZE, init="random", n_init=1, max_iter=_ITERATIONS, random_state=0
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        means.fit(points[:: CELL_SIZE // _SAMPLES_PER_CELL])
+        means.fit(points[:: _CELL_SIZE // _SAMPLES_PER_CELL])
     labels = torch.from_numpy(means.predict(points)).to(nodes.device)
     clusters = nodes[labels.argsort(stable=True)].split(labels.bincount().tolist())
     # Many equal vectors would make one huge cell, which every query would have to search.
-    return [cell for cluster in clusters if len(cluster) for cell in cluster.split(4 * CELL_SIZE)]
+    return [cell for cluster in clusters if len(cluster) for cell in cluster.split(4 * _CELL_SIZE)]

@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 
 from lp_bench.graph import Graph
 from lp_bench.graph.retrieval import SHORTLIST, Offer, Retriever, listed_pairs
-from lp_bench.graph.retrieval.vector_index import CELL_SIZE, PROBES, VectorIndex
+from lp_bench.graph.retrieval.vector_index import FEW_NODES, VectorIndex
 from lp_bench.graph.similarity.sparse_rows import heaviest_of_product
 
 
@@ -52,7 +52,7 @@ def test_a_shortlist_is_the_same_alone_and_among_others_even_where_everything_ti
         )
 
 
-@pytest.mark.parametrize("size", [PROBES * CELL_SIZE, 2 * PROBES * CELL_SIZE])
+@pytest.mark.parametrize("size", [FEW_NODES, FEW_NODES + 1])
 def test_the_index_finds_the_nearest_vectors_on_both_sides_of_its_limit(size):
     torch.manual_seed(0)
     vectors = normalize(torch.randn(size, 6))
@@ -60,6 +60,6 @@ def test_the_index_finds_the_nearest_vectors_on_both_sides_of_its_limit(size):
     index = VectorIndex(vectors, torch.arange(size))
     _, found = index.search(vectors[:100], 20, allowed)
     wanted = (vectors[:100] @ vectors.T).masked_fill(~allowed, -1).topk(10).indices
-    assert (len(index.cells) > 1) == (size > PROBES * CELL_SIZE)
+    assert (len(index.cells) > 1) == (size > FEW_NODES)
     assert allowed[found].all()
     assert (wanted[:, :, None] == found[:, None]).any(2).float().mean() > 0.99
