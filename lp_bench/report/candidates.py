@@ -217,13 +217,20 @@ def describe_seeds(seeds: list[int]) -> str:
     return f"{noun} {', '.join(map(str, sorted(seeds)))}"
 
 
+def is_directed(result: Result) -> bool:
+    """Whether the graph had direction. A result without counts is from before graphs could."""
+    return bool(result["counts"] and result["counts"]["directed"])
+
+
 def _graph_name(result: Result) -> str:
     source = result["config"]["dataset"]
     name = source.get("cls", result["dataset"])
     if result["dataset"] == "file":
         name = Path(source["edges"]).name
     if source.get("sample"):
-        return f"{name} sample of {source['sample']}"
+        name += f" sample of {source['sample']}"
+    if is_directed(result):
+        name += " directed"
     return name
 
 

@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import Any
 
-from lp_bench.report.candidates import Candidate
+from lp_bench.report.candidates import Candidate, is_directed
 from lp_bench.runs.output.result import flattened
 from lp_bench.runs.settings.overrides import literal
 
@@ -51,6 +51,8 @@ def _group_settings(candidate: Candidate) -> dict[str, Any]:
     if candidate.result["dataset"] not in ("file", "pyg"):  # A benchmark's name says the rest.
         sampled = dataset.get("sample")
         dataset = {key: dataset[key] for key in ("sample", "sample_seed") if sampled}
+        if is_directed(candidate.result):
+            dataset["directed"] = True
 
     groups = {"dataset": dataset, "split": config["split"], "trainer": config["trainer"]}
     groups["negatives"] = config.get("negatives")
@@ -65,6 +67,9 @@ def _hydra_value(value: Any) -> str:
         return "null"
     if isinstance(value, list):
         return f"[{','.join(map(_hydra_value, value))}]"
+    if isinstance(value, dict):
+        items = [f"{key}:{_hydra_value(item)}" for key, item in value.items()]
+        return "{" + ",".join(items) + "}"
     if not isinstance(value, str):
         return str(value).lower()
     if _PLAIN_WORD.fullmatch(value) and not _NUMBER_OR_KEYWORD.fullmatch(value):

@@ -3,6 +3,8 @@
 _PROTOCOLS = {
     "random": "Links are held out at random, and must outrank random unlinked pairs.",
     "temporal": "Models learn from the earlier links and must find the later ones.",
+    "connected": "Links of the largest component are held out at random, but never those of a "
+    "spanning tree, and must outrank random unlinked pairs (DirLinkBench).",
     "given": "The training, validation and test links come from the user's own files.",
     "ogb": "The links and negatives are those of the Open Graph Benchmark's official split.",
     "heart": "Each held-out link must outrank hard negatives that share a node with it (HeaRT).",
@@ -17,6 +19,11 @@ _PROTOCOL_SETTINGS = {
     "new": "the share of nodes that are new",
     "valid_edges_at_test": "whether the model may read the validation links when it is tested",
     "negatives": "how the unlinked pairs are chosen, or how many each link gets",
+    "shift": "the largest share of rows that a seed other than 0 leaves out at the end of the "
+    "log, so that its cut moves",
+    "repeats": "whether a pair that was linked before counts when it links again",
+    "test_from": "the time at which the test period starts",
+    "valid_from": "the time at which the validation period starts",
     "zeros": "how nodes without any similarity rank when hard negatives are chosen",
 }
 
@@ -30,9 +37,14 @@ _METRICS = {
     "ndcg": "the held-out links in a node's list of {k}, with early places worth more, as a share "
     "of the best possible list and averaged over nodes",
     "top": "the share of held-out links among the graph's best {k} pairs",
+    "direction": "the share of held-out one-way links that score above their reverse, where a tie "
+    "counts half; 50 is what a model gets that cannot tell the two ways apart",
 }
 
-_GROUPS = {
+#: The groups of pairs, in the order in which their tables are shown.
+GROUPS = {
+    "new_pairs": "pairs of known nodes that were not linked before",
+    "repeated": "pairs that were linked before, whose negatives are earlier links that did not recur",
     "old_old": "pairs of two nodes that training knew",
     "old_new": "pairs of a known and a new node",
     "new_new": "pairs of two new nodes",
@@ -66,6 +78,6 @@ def explain_metric(metric: str) -> str:
     if family not in _METRICS:
         return ""
     if group:
-        return f"The same {name}, only for {_GROUPS.get(group, f'the group {group}')}."
+        return f"The same {name}, only for {GROUPS.get(group, f'the group {group}')}."
     meaning = _METRICS[family].format(k=k)
     return f"{meaning[0].upper()}{meaning[1:]}."

@@ -5,12 +5,16 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from lp_bench.report.candidates import Candidate
+from lp_bench.report.candidates import Candidate, is_directed
 
 PAPER = '"Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, Wegner and Scholtes)'
 
 # The paper's E-coli graph has 15,660 edges, and the public file has 14,660.
 _OTHER_GRAPH_IN_PAPER = ("ecoli",)
+
+DIRLINKBENCH = "DirLinkBench (He and others, 2025)"
+_DIRLINKBENCH_BEST = {"cora_ml": 90.37, "photo": 69.16, "computers": 53.79}
+_DIRLINKBENCH_PROTOCOL = {"valid": 0.05, "test": 0.15, "valid_edges_at_test": False}
 
 
 class Published(NamedTuple):
@@ -23,7 +27,8 @@ class Published(NamedTuple):
 def published(candidate: Candidate, metric: str) -> Published | None:
     """The paper's figure for the same model, graph and protocol, if it has one."""
     result = candidate.result
-    # The column has another name if it holds a sample, a user's file or one of two versions.
+    # The column has another name if it holds a sample, directions, a user's file or one of two
+    # versions.
     is_the_benchmark = candidate.dataset == result["dataset"]
     if not is_the_benchmark or result["dataset"] in _OTHER_GRAPH_IN_PAPER or result.get("outside"):
         return None
@@ -38,6 +43,17 @@ def published(candidate: Candidate, metric: str) -> Published | None:
         if percent is not None:
             return Published(table, percent)
     return None
+
+
+def best_published(candidate: Candidate, metric: str) -> float | None:
+    """The best percentage of any model in `DIRLINKBENCH`, for that graph under that protocol."""
+    result = candidate.result
+    if metric != "hits@100" or result["split"] != "connected" or not is_directed(result):
+        return None
+    protocol = {key: result["protocol"][key] for key in _DIRLINKBENCH_PROTOCOL}
+    if protocol != _DIRLINKBENCH_PROTOCOL or candidate.config["dataset"].get("sample"):
+        return None
+    return _DIRLINKBENCH_BEST.get(result["dataset"])
 
 
 def _tables_with_the_protocol(candidate: Candidate) -> list[int]:

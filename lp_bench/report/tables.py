@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from lp_bench import checks
-from lp_bench.report.candidates import Candidate, describe_seeds, describe_settings
-from lp_bench.report.glossary import LIST_METRICS, explain_protocol, metric_family
+from lp_bench.report.candidates import Candidate, describe_seeds, describe_settings, is_directed
+from lp_bench.report.glossary import GROUPS, LIST_METRICS, explain_protocol, metric_family
 from lp_bench.report.notes import Note, Topic, in_reading_order
-from lp_bench.report.published import Published, published
+from lp_bench.report.published import Published, best_published, published
 from lp_bench.report.selection import Choice, choose
 from lp_bench.report.significance import Comparison, Scores, Standing, compare_with_leader
 
@@ -20,6 +20,7 @@ _USUAL_METRICS = {
     "temporal": ["auc", "hits@100"],
     "given": ["auc", "hits@100"],
     "heart": ["mrr"],
+    "connected": ["hits@100"],
 }
 
 
@@ -32,6 +33,8 @@ class Cell:
     standing: Standing
     approximate: bool
     published: Published | None
+    #: The best published percentage of any model in this column.
+    best_published: float | None
 
     @property
     def mean(self) -> float:
@@ -121,7 +124,7 @@ def _measured_metrics(candidates: list[Candidate]) -> list[str]:
 
 
 def _default_metrics(candidates: list[Candidate]) -> list[str]:
-    """The protocol's usual metrics, the monitored ones and the lists, then each for every group."""
+    """The usual metrics, the monitored ones, the lists and direction, then each for every group."""
     measured = _measured_metrics(candidates)
     list_metrics = []
     for family in LIST_METRICS:
@@ -134,13 +137,22 @@ def _default_metrics(candidates: list[Candidate]) -> list[str]:
         headlines = list_metrics + usual + monitors  # The owner of a graph takes lists from us.
     else:
         headlines = usual + monitors + list_metrics
+    if "direction" in measured:
+        headlines.append("direction")
 
     metrics = []
     for headline in headlines:
         by_group = [metric for metric in measured if metric.endswith(f"/{headline}")]
         metrics.append(headline)
-        metrics += sorted(by_group, reverse=True)  # old_old, old_new, new_new
+        metrics += sorted(by_group, key=_group_order)
     return metrics
+
+
+def _group_order(metric: str) -> tuple[int, str]:
+    """Our groups come in the glossary's order, and any others after them."""
+    group = metric.rpartition("/")[0]
+    known = list(GROUPS)
+    return known.index(group) if group in known else len(known), group
 
 
 def _table(protocol: str, metric: str, choices: dict[Place, Choice]) -> Table:
@@ -161,6 +173,7 @@ def _table(protocol: str, metric: str, choices: dict[Place, Choice]) -> Table:
                 standing=standing,
                 approximate=_is_approximate(chosen, metric),
                 published=published(chosen, metric),
+                best_published=best_published(chosen, metric),
             )
     return Table(protocol, metric, cells, comparisons)
 
@@ -205,6 +218,8 @@ def _notes_on_missing_scores(choices: dict[Place, Choice], tables: list[Table]) 
     notes = []
     for place, choice in choices.items():
         missing = [table.metric for table in tables if place not in table.cells]
+        if "direction" in missing and not is_directed(choice.chosen.result):
+            missing.remove("direction")
         if missing:
             reason = f"{_describe_place(choice.chosen)} lacks {', '.join(missing)} for some "
             notes.append(Note(Topic.LEFT_OUT, reason + "or all of its seeds."))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from lp_bench.report.candidates import describe_settings
-from lp_bench.report.published import PAPER
+from lp_bench.report.published import DIRLINKBENCH, PAPER
 from lp_bench.report.selection import Choice
 from lp_bench.report.significance import LEVEL, Standing
 from lp_bench.report.tables import Cell, Place, Section, Table
@@ -127,4 +127,13 @@ def legend(tables: list[Table]) -> str:
     if sources:
         numbers = ", ".join(f"Table {number}" for number in sources)
         sentences.append(f"In brackets: the figure published in {PAPER}, {numbers}.")
+    best = {
+        cell.choice.chosen.dataset: cell.best_published for cell in cells if cell.best_published
+    }
+    if best:
+        figures = ", ".join(f"{best[dataset]:.2f} on {dataset}" for dataset in sorted(best))
+        sentences.append(
+            f"The best hits@100 published in {DIRLINKBENCH}, whose protocol split=connected "
+            f"follows, is {figures}."
+        )
     return " ".join(sentences)

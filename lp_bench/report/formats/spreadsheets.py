@@ -51,4 +51,5 @@ def _cell_row(table: Table, cell: Cell) -> dict[str, Any]:
         "validation": cell.choice.score,
         "code": chosen.code,
         "command": rerun_command(chosen),
+        "best_published": round(cell.best_published / 100, 4) if cell.best_published else None,
     }
