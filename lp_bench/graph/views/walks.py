@@ -23,11 +23,16 @@ LONG_STEPS = 16
 EXACT_WORK = {LONG_STEPS: 1e9, SHORT_STEPS: 1e10}
 _SHORT_LENGTHS = range(2, SHORT_STEPS + 1)
 _LONG_LENGTHS = (range(9, 13), range(13, 17))
-_PAIRS_AT_ONCE = 2**16
+_FEWEST_KEPT = 16
+_MOST_KEPT = 32
+_MANY_NODES_SHARE = 0.25
+_PAIRS_AT_ONCE = 2**14
 _ENTRIES_AT_ONCE = 2**23
 
 #: The [P] entries of Âᵏ, by k.
 Walks = dict[int, Tensor]
+#: Some nodes' sparse rows of Âᵏ, by k.
+Rows = dict[int, csr_array]
 
 
 def affordable_steps(graph: Graph) -> int:
@@ -36,10 +41,14 @@ def affordable_steps(graph: Graph) -> int:
     return max((steps for steps, most in EXACT_WORK.items() if work <= most), default=0)
 
 
-def _with_affordable_steps(graph: Graph, settings: Settings) -> Settings:
-    count("the view walks' kept", settings["kept"])
+def _with_affordable_settings(graph: Graph, settings: Settings) -> Settings:
+    settings = dict(settings)
     if settings["exact_steps"] is None:
-        return settings | {"exact_steps": affordable_steps(graph)}
+        settings["exact_steps"] = affordable_steps(graph)
+    if settings["kept"] is None:
+        mean_degree = graph.adjacency.nnz / graph.num_nodes
+        settings["kept"] = min(max(round(2 * mean_degree), _FEWEST_KEPT), _MOST_KEPT)
+    count("the view walks' kept", settings["kept"])
     count("the view walks' exact_steps", settings["exact_steps"], 0, LONG_STEPS)
     return settings
 
@@ -50,20 +59,20 @@ def _describe_pruning(graph: Graph, settings: Settings) -> str | None:
     return f"Walks were followed only through the {settings['kept']} likeliest nodes at each step."
 
 
-@view("walks", adapt=_with_affordable_steps, approximation=_describe_pruning)
+@view("walks", adapt=_with_affordable_settings, approximation=_describe_pruning)
 def walks(
-    context: ViewContext, pairs: Pairs, *, exact_steps: int | None = None, kept: int = 32
+    context: ViewContext, pairs: Pairs, *, exact_steps: int | None = None, kept: int | None = None
 ) -> Columns:
     """log(1 + 10⁶ Âᵏ[u, v]) for k from 2 to 8 and for their sum, and the like for 9-12 and 13-16.
 
     Walks of up to `exact_steps` steps are exact, and unless it is set, the size of the training
     graph decides it. Below 8, walks from both ends meet in the middle, and each step goes on from
-    the `kept` heaviest nodes only. Longer walks are then left to the view `low_rank`.
+    the `kept` heaviest nodes only: by default twice the mean degree, from 16 to 32. Longer walks
+    are then left to the view `low_rank`.
     """
-    assert exact_steps is not None
-    if exact_steps >= SHORT_STEPS:
+    if exact_steps is not None and exact_steps >= SHORT_STEPS:
         return _walk_columns(exact_walks(context.graph, pairs, exact_steps))
-    return _walk_columns(heaviest_walks(context, pairs, kept))
+    return _walk_columns(heaviest_walks(context, pairs, kept or _MOST_KEPT))
 
 
 def _walk_columns(found: Walks) -> Columns:
@@ -79,11 +88,11 @@ def _total(found: Walks, lengths: range) -> Tensor:
     return torch.stack([found[k] for k in lengths]).sum(0)
 
 
-def shared_end_first(pairs: Pairs) -> tuple[Pairs, Tensor]:
-    """The pairs with the end that occurs in more of them first, and [P] which were turned."""
+def _shared_end_first(pairs: Pairs) -> Pairs:
+    """The pairs with the end that occurs in more of them first, so that few walks serve all."""
     occurrences = pairs.index.flatten().bincount()
     turned = occurrences.take(pairs.v) >= occurrences.take(pairs.u)
-    return Pairs(torch.where(turned, pairs.index.flip(0), pairs.index), pairs.num_nodes), turned
+    return Pairs(torch.where(turned, pairs.index.flip(0), pairs.index), pairs.num_nodes)
 
 
 def exact_walks(graph: Graph, pairs: Pairs, steps: int) -> Walks:
@@ -91,8 +100,7 @@ def exact_walks(graph: Graph, pairs: Pairs, steps: int) -> Walks:
     matrix = operator(graph, "symmetric", loops=False)
     lengths = range(2, steps + 1)
     table = matrix.values.new_empty(len(lengths), len(pairs))
-    turned, _ = shared_end_first(pairs)
-    for block, chosen, (rows, columns) in by_source(turned):
+    for block, chosen, (rows, columns) in by_source(_shared_end_first(pairs)):
         walked = matrix @ one_hot(block, pairs.num_nodes).float()
         cells = rows * len(block) + columns
         found = []
@@ -110,27 +118,41 @@ def _heaviest_edges(context: ViewContext, kept: int) -> csr_array:
 
 def heaviest_walks(context: ViewContext, pairs: Pairs, kept: int) -> Walks:
     """Lower bounds on Âᵏ for k from 2 to 8, at a cost of O(kept²) a node and O(kept) a pair."""
-    edges = _heaviest_edges(context, kept)
-    parts = [
-        _meet_in_the_middle(
-            ends.cpu().numpy(), edges, lambda rows: heaviest_of_product(rows, edges, kept)
-        )
-        for ends in pairs.index.split(_PAIRS_AT_ONCE, dim=1)
-    ]
-    return _as_walks(parts, pairs)
-
-
-def _meet_in_the_middle(
-    ends: np.ndarray, first_step: csr_array, step: Callable[[csr_array], csr_array]
-) -> np.ndarray:
-    """[2, P] pairs -> [7, P] inner products of rows after ⌈k/2⌉ steps from u and ⌊k/2⌋ from v."""
+    ends = pairs.index.cpu().numpy()
     nodes, places = np.unique(ends, return_inverse=True)
-    rows = {1: first_step[nodes]}
+    if len(nodes) > _MANY_NODES_SHARE * pairs.num_nodes:  # Later calls will need them again.
+        return _as_walks([_meet_in_the_middle(_heaviest_rows_of_all(context, kept), ends)], pairs)
+    return _as_walks([_meet_in_the_middle(_heaviest_rows(context, nodes, kept), places)], pairs)
+
+
+def _heaviest_rows(context: ViewContext, nodes: np.ndarray, kept: int) -> Rows:
+    edges = _heaviest_edges(context, kept)
+    return _walk_rows(edges[nodes], lambda rows: heaviest_of_product(rows, edges, kept))
+
+
+@per_graph
+def _heaviest_rows_of_all(context: ViewContext, kept: int) -> Rows:
+    return _heaviest_rows(context, np.arange(context.graph.num_nodes), kept)
+
+
+def _walk_rows(first: csr_array, step: Callable[[csr_array], csr_array]) -> Rows:
+    rows = {1: first}
     for steps in range(2, SHORT_STEPS // 2 + 1):
         rows[steps] = step(rows[steps - 1])
-    from_u, from_v = ({steps: part[end] for steps, part in rows.items()} for end in places)
-    products = (from_u[k - k // 2].multiply(from_v[k // 2]) for k in _SHORT_LENGTHS)
-    return np.stack([product.sum(axis=1) for product in products])
+    # Sorted rows multiply faster. Sorting them sooner would change how the next step breaks ties.
+    return {steps: part.sorted_indices() for steps, part in rows.items()}
+
+
+def _meet_in_the_middle(rows: Rows, places: np.ndarray) -> np.ndarray:
+    """[2, P] places in `rows` -> [7, P] products of ⌈k/2⌉ steps from u with ⌊k/2⌋ steps from v."""
+    table = np.empty((len(_SHORT_LENGTHS), places.shape[1]), np.float32)
+    for start in range(0, places.shape[1], _PAIRS_AT_ONCE):
+        span = slice(start, start + _PAIRS_AT_ONCE)
+        from_u = {steps: part[places[0, span]] for steps, part in rows.items()}
+        from_v = {steps: part[places[1, span]] for steps, part in rows.items()}
+        for found, k in zip(table, _SHORT_LENGTHS, strict=True):
+            found[span] = from_u[k - k // 2].multiply(from_v[k // 2]).sum(axis=1)
+    return table
 
 
 def _as_walks(parts: list[np.ndarray], pairs: Pairs) -> Walks:
@@ -157,7 +179,8 @@ def thresholded_walks(context: ViewContext, pairs: Pairs, *, floor: float = 2e-3
     floors = floor * graph.degrees.cpu().numpy().astype(np.float32)
 
     def walk_between(ends: np.ndarray) -> np.ndarray:
-        start_roots = root_strengths[np.unique(ends)]
+        nodes, places = np.unique(ends, return_inverse=True)
+        start_roots = root_strengths[nodes]
 
         def step(rows: csr_array) -> csr_array:
             # The probability of a walk from u to w is Âᵏ[u, w] √(strength of w / strength of u).
@@ -167,7 +190,7 @@ def thresholded_walks(context: ViewContext, pairs: Pairs, *, floor: float = 2e-3
             likely.eliminate_zeros()
             return likely @ matrix
 
-        return _meet_in_the_middle(ends, matrix, step)
+        return _meet_in_the_middle(_walk_rows(matrix[nodes], step), places)
 
     costs = graph.degrees[pairs.index].sum(0) + 1 / floor
     parts = [

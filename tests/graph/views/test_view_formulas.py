@@ -73,7 +73,8 @@ def test_walks_do_not_vanish_on_a_graph_that_is_large_and_dense():
     assert selection.approximations(graph)
     assert (pruned["2_to_8"] > 0).float().mean() > 0.5
     assert (pruned["3"].expm1() <= 1.001e6 * exact).all()
-    assert spectral["entry_4"].min() > 0
+    density = graph.num_edges / 500**2
+    assert float(spectral["entry_4"].sinh().mean() * 0.03) == pytest.approx(density, rel=0.1)
 
 
 @pytest.mark.parametrize(("nodes", "steps"), [(11_100, 16), (11_200, 8), (35_300, 8), (35_400, 0)])
@@ -170,3 +171,10 @@ def test_comparing_with_neighbours_takes_bounded_memory_however_many_pairs_there
         content.closest_neighbours(context, pairs)
     # A copy of the features for each neighbour of each pair would take 200 MB.
     assert max(event.self_cpu_memory_usage for event in profile.events()) < 2**26
+
+
+def test_pruned_walks_of_a_pair_are_the_same_alone_and_among_all_pairs():
+    context, pairs = context_and_pairs(random_graph(120, 1500))
+    together = walks.walks(context, pairs, exact_steps=0, kept=8)
+    alone = walks.walks(context, Pairs(pairs.index[:, 500:505], 120), exact_steps=0, kept=8)
+    assert_close(alone, {name: values[500:505] for name, values in together.items()})
