@@ -3,3 +3,4 @@ url: https://github.com/shchur/gnn-benchmark/raw/master/data/npz/amazon_electron
 nodes: 13752
 edges: 245861
 features: 767
+directed: null

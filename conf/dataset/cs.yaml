@@ -3,3 +3,4 @@ url: https://github.com/shchur/gnn-benchmark/raw/master/data/npz/ms_academic_cs.
 nodes: 18333
 edges: 81894
 features: 6805
+directed: null

@@ -3,3 +3,4 @@ url: https://github.com/abojchevski/graph2gauss/raw/master/data/dblp.npz
 nodes: 17716
 edges: 52867
 features: 1639
+directed: null

@@ -18,6 +18,8 @@ dataset:
   where: null
   # Unset: as the file declares; else true if no node is in both columns, or for users and items.
   bipartite: null
+  # Whether u → v and v → u are two links. Unset: as the file declares, and else false.
+  directed: null
 
   # A node table, (node, feature, value) rows, .npy or .npz. Unset: a graph file's node attributes.
   # false: none.

@@ -18,3 +18,4 @@ dataset:
     users: 29858
     items: 38546
     edges: 217242
+  directed: null

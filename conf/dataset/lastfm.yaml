@@ -18,3 +18,4 @@ dataset:
     users: 1858
     items: 3285
     edges: 10533
+  directed: null

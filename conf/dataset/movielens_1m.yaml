@@ -18,3 +18,4 @@ dataset:
     users: 6022
     items: 3021
     edges: 99455
+  directed: null

@@ -9,3 +9,4 @@ dataset:
   features: 128
   # Two papers may cite each other, which is one undirected link formed twice.
   recurring: true
+  directed: null

@@ -9,3 +9,4 @@ dataset:
   features: 128
   # Authors who wrote together before may do so again.
   recurring: true
+  directed: null

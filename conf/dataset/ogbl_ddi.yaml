@@ -7,3 +7,4 @@ dataset:
   nodes: 4267
   edges: 1334889
   features: 0
+  directed: null

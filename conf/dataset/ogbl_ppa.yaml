@@ -7,3 +7,4 @@ dataset:
   nodes: 576289
   edges: 30326273
   features: 58
+  directed: null

@@ -3,3 +3,4 @@ url: https://github.com/shchur/gnn-benchmark/raw/master/data/npz/amazon_electron
 nodes: 7650
 edges: 119081
 features: 745
+directed: null

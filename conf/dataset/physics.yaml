@@ -3,3 +3,4 @@ url: https://github.com/shchur/gnn-benchmark/raw/master/data/npz/ms_academic_phy
 nodes: 34493
 edges: 247962
 features: 8415
+directed: null

@@ -1,2 +1,3 @@
 _target_: lp_bench.data.bundled.load
 graph: pubmed
+directed: null

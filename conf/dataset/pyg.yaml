@@ -5,3 +5,5 @@ cls: ???
 args: {}
 # Which of its graphs to take.
 index: 0
+# Whether u → v and v → u are two links.
+directed: null

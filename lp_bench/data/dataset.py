@@ -11,13 +11,12 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+from lp_bench.data.merging import is_mirrored, merge_rows, refuse_direction
 from lp_bench.errors import LPBenchError, require
-from lp_bench.graph import Csr, Features, Graph
-from lp_bench.graph.kernels.indexing import ascending
+from lp_bench.graph import Csr, Features, Graph, LinkSpace
 from lp_bench.storage.tensors import Tensors, digest
 
 _SPARSE_DENSITY = 0.4  # Below it, the sparse product is the faster one.
-_SAME_WEIGHT = 1e-6  # Relative; it allows for rounding to float32.
 
 
 class Events(NamedTuple):
@@ -56,7 +55,8 @@ class Dataset:
 
     A user's own graph has `with_files`, which reads further files of pairs as its links were read.
     It returns the dataset with the same edges and the nodes that only those files name, the rows of
-    each file, and an [N] mask of the added nodes.
+    each file, and an [N] mask of the added nodes. If it is directed and its file has a header, `ends`
+    holds the titles of the source and the target column.
     """
 
     graph: Graph
@@ -68,6 +68,7 @@ class Dataset:
     preparation: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)
     with_files: Callable[[Sequence[Any]], tuple[Dataset, list[Listed], Tensor]] | None = None
+    ends: list[str] | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -104,47 +105,11 @@ def as_features(matrix: Any) -> Features:
     return torch.tensor(matrix.toarray() if is_sparse else matrix).contiguous()
 
 
-def merge_rows(
-    num_nodes: int, pairs: Tensor, weights: Tensor | None, left: int | None = None
-) -> tuple[Graph, Tensor | None, str]:
-    """The graph of [2, R] rows, what each row adds to its link's weight, and a note on the merging.
+def from_pyg(data: Any, directed: bool | None = None) -> Dataset:
+    """A homogeneous PyG `Data`, with its `x` and `edge_weight` if it has them.
 
-    The weights of a link's rows add up. But rows that list every link in both directions with the
-    same weight, as a symmetric matrix does, hold an undirected graph twice, which counts once.
+    A `Data` does not declare a direction, so it is undirected unless `directed` is true.
     """
-    how = ""
-    if weights is not None:
-        how = ", adding weights"
-        if _is_symmetric(num_nodes, pairs, weights):
-            weights = weights.double() / 2
-            how = ", which mirror each other and count once"
-    graph = Graph.of(num_nodes, pairs, weights, left=left)
-    if graph.weights is not None and (graph.weights == 1).all():
-        graph = replace(graph, weights=None)
-        weights = None
-        how = ""
-    is_loop = pairs[0] == pairs[1]
-    loops = int(is_loop.sum())
-    directed_keys = ascending((pairs[0] * num_nodes + pairs[1])[~is_loop])
-    directed_count = len(directed_keys.unique_consecutive())
-    note = (
-        f"links are undirected: merged {len(directed_keys) - directed_count:,} duplicates and "
-        f"{directed_count - graph.num_edges:,} reverse directions{how}; dropped {loops:,} self-loops"
-    )
-    return graph, weights, note
-
-
-def _is_symmetric(num_nodes: int, pairs: Tensor, weights: Tensor) -> bool:
-    leaving, arriving = (torch.bincount(ends, weights.double(), num_nodes) for ends in pairs)
-    if not torch.allclose(leaving, arriving, rtol=2 * _SAME_WEIGHT, atol=0):
-        return False  # This settles nearly every other list, at little cost.
-    entries = (weights.double().numpy(), tuple(pairs.numpy()))
-    matrix = scipy.sparse.csr_array(entries, (num_nodes, num_nodes))
-    return not (abs(matrix - matrix.T) > _SAME_WEIGHT * matrix).nnz
-
-
-def from_pyg(data: Any) -> Dataset:
-    """A homogeneous PyG `Data`, with its `x` and `edge_weight` if it has them."""
     edges = getattr(data, "edge_index", None)
     if not (isinstance(edges, Tensor) and edges.dim() == 2 and len(edges) == 2 and edges.numel()):
         raise LPBenchError(
@@ -164,11 +129,20 @@ def from_pyg(data: Any) -> Dataset:
             len(weights) == edges.shape[1] and (weights.isfinite() & (weights > 0)).all(),
             "edge_weight must hold one finite, positive number per edge.",
         )
-    graph, _, note = merge_rows(num_nodes, edges.long(), weights)
+    edges = edges.long()
+    if directed and is_mirrored(num_nodes, edges, weights):
+        refuse_direction(
+            directed, "edge_index holds every link both ways, as an undirected one does"
+        )
+    merged = merge_rows(LinkSpace.of(num_nodes, directed=bool(directed)), edges, weights)
+    notes = [merged.note]
+    if directed is None and merged.looks_directed:
+        notes.append(merged.direction_hint)
+    graph = merged.graph
     x = getattr(data, "x", None)
     if x is not None:
         graph = replace(graph, features=_pyg_features(x, num_nodes))
-    return Dataset(graph, notes=[note])
+    return Dataset(graph, notes=notes)
 
 
 def _pyg_features(x: Tensor, num_nodes: int) -> Features:

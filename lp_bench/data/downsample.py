@@ -22,7 +22,7 @@ def downsample(dataset: Dataset, size: int, seed: int = 0) -> Dataset:
     """The dataset on `size` of its nodes, which are found by random walks."""
     count("dataset.sample", size, 2, dataset.graph.num_nodes)
     count("dataset.sample_seed", seed, 0)
-    return _restricted(dataset, walk_sample(dataset.graph, size, seed), seed)
+    return restricted(dataset, walk_sample(dataset.graph, size, seed), seed)
 
 
 def walk_sample(graph: Graph, size: int, seed: int) -> Tensor:
@@ -62,7 +62,7 @@ def _without_repeats(nodes: Tensor) -> Tensor:
     return nodes[np.sort(first_places)]
 
 
-def _restricted(dataset: Dataset, mask: Tensor, seed: int) -> Dataset:
+def restricted(dataset: Dataset, mask: Tensor, seed: int = 0) -> Dataset:
     """Every part of the dataset, cut down to the nodes in an [N] mask."""
     graph = dataset.graph.subgraph(mask)
     sample = replace(dataset, graph=graph, with_files=None)
@@ -76,7 +76,7 @@ def _restricted(dataset: Dataset, mask: Tensor, seed: int) -> Dataset:
 
         def fitted_on(sample_mask: Tensor) -> Dataset:
             whole_mask = mask & sample_mask[new_numbers(mask)]
-            return _restricted(fit_whole(whole_mask), mask, seed)
+            return restricted(fit_whole(whole_mask), mask, seed)
 
         sample = replace(sample, fitted_on=fitted_on)
     return sample

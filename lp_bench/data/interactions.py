@@ -10,13 +10,16 @@ from torch import Tensor
 from lp_bench.checks import choice
 from lp_bench.data.dataset import Dataset, Official
 from lp_bench.data.download import Counts, obtain
+from lp_bench.data.merging import refuse_direction
 from lp_bench.graph import Graph
 from lp_bench.storage.tensors import Tensors
 
 LAYOUTS = ("lists", "rows")
 
 
-def load(layout: str, train: dict[str, Any], test: dict[str, Any]) -> Dataset:
+def load(
+    layout: str, train: dict[str, Any], test: dict[str, Any], directed: bool = False
+) -> Dataset:
     """A bipartite graph of users and items, with the two files as its official split.
 
     Each line of a file starts with a user's number. In the layout `lists`, all of the user's items
@@ -26,6 +29,9 @@ def load(layout: str, train: dict[str, Any], test: dict[str, Any]) -> Dataset:
     `items` and `edges` that it must hold. The nodes are named by the numbers in the files.
     """
     choice("dataset.layout", layout, LAYOUTS)
+    refuse_direction(
+        directed, "this benchmark is bipartite, so its links all go from users to items"
+    )
     train_rows = _obtain_rows(layout, **train)
     test_rows = _obtain_rows(layout, **test)
     user_ids, item_ids = torch.cat([train_rows, test_rows], dim=1)

@@ -18,6 +18,7 @@ from torch import Tensor
 from lp_bench.checks import choice
 from lp_bench.data.dataset import Dataset, Events, Official, as_features
 from lp_bench.data.download import Counts, obtain
+from lp_bench.data.merging import UNDIRECTED_BENCHMARK, refuse_direction
 from lp_bench.errors import LPBenchError
 from lp_bench.graph import Graph, Shape
 from lp_bench.storage.tensors import Tensors
@@ -26,10 +27,11 @@ STAGES = ("train", "valid", "test")
 
 
 class Metadata(NamedTuple):
-    """Where a dataset's archive is, and the metric of its leaderboard."""
+    """Where a dataset's archive is, the metric of its leaderboard, and whether it is directed."""
 
     url: str
     metric: str
+    directed: bool
 
 
 def metadata(name: str) -> Metadata:
@@ -37,7 +39,9 @@ def metadata(name: str) -> Metadata:
     table = distribution("ogb").locate_file("ogb/linkproppred/master.csv")
     rows = {row[""]: row for row in csv.DictReader(table.read_text().splitlines())}
     choice("dataset.graph", name, [column for column in rows["url"] if column])
-    return Metadata(rows["url"][name].replace("http://", "https://"), rows["eval metric"][name])
+    url = rows["url"][name].replace("http://", "https://")
+    # OGB's loader adds the reverse of each edge to the graphs that have no direction.
+    return Metadata(url, rows["eval metric"][name], rows["add_inverse_edge"][name] == "False")
 
 
 def load(
@@ -48,6 +52,7 @@ def load(
     url: str | None = None,
     metric: str | None = None,
     recurring: bool = False,
+    directed: bool = False,
 ) -> Dataset:
     """OGB's dataset called `graph`, or any archive in OGB's layout, given its `url` and `metric`.
 
@@ -58,10 +63,12 @@ def load(
         published = metadata(graph)
         url = url or published.url
         metric = metric or published.metric
+        if not published.directed:
+            refuse_direction(directed, UNDIRECTED_BENCHMARK)
     if url is None or metric is None:
         raise LPBenchError("An OGB dataset needs dataset.graph, or dataset.url and dataset.metric.")
     found = obtain(url, _read_archive, {"nodes": nodes, "edges": edges, "features": features})
-    unlinked = Graph.from_tensors(found, Shape(nodes, features))
+    unlinked = Graph.from_tensors(found, Shape(nodes, features, directed=directed))
     train = unlinked.with_edges(found["train"].long(), found.get("train_weights"))
     links = torch.cat([found[stage] for stage in STAGES], dim=1).long()
     weights = _of_all_stages(found, "weights")

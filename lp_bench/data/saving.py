@@ -17,7 +17,8 @@ def save_dataset(path: Path, dataset: Dataset) -> None:
     graph = dataset.graph
     tensors = graph.tensors()
     # The names go into a tensor, as safetensors limits the size of its header.
-    text = json.dumps({"names": dataset.names, "preparation": dataset.preparation})
+    described = {"names": dataset.names, "preparation": dataset.preparation, "ends": dataset.ends}
+    text = json.dumps(described)
     tensors["text"] = torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)
     save_tensors(path, tensors, {"shape": graph.shape, "left": graph.space.left}, GRAPH)
 
@@ -29,7 +30,7 @@ def load_dataset(path: Path) -> Dataset:
         graph = Graph.from_tensors(tensors, Shape(*header["shape"]), header["left"])
         _check_bounds(graph)
         text = json.loads(tensors["text"].numpy().tobytes())
-        return Dataset(graph, text["names"], preparation=text["preparation"])
+        return Dataset(graph, text["names"], preparation=text["preparation"], ends=text.get("ends"))
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise LPBenchError(f"{path} does not hold a graph: restore it or train again.") from error
 

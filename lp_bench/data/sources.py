@@ -12,22 +12,43 @@ from filelock import FileLock
 
 from lp_bench.data.dataset import Dataset, as_features, from_pyg
 from lp_bench.data.download import Counts, obtain
+from lp_bench.data.merging import UNDIRECTED_BENCHMARK, is_mirrored, refuse_direction
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Features, Graph, Shape
 from lp_bench.storage.cache import cache_folder
 from lp_bench.storage.tensors import Tensors, digest
 
 
-def npz(url: str, nodes: int, edges: int, features: int, sha256: str | None = None) -> Dataset:
-    """Bojchevski's and Shchur's format. Features are binarised, as in PyG and both papers."""
+def npz(
+    url: str,
+    nodes: int,
+    edges: int,
+    features: int,
+    sha256: str | None = None,
+    directed: bool = False,
+) -> Dataset:
+    """Bojchevski's and Shchur's format. Features are binarised, as in PyG and both papers.
+
+    `edges` counts undirected links, whether the graph is then `directed` or not.
+    """
     found = obtain(url, _read_npz, {"nodes": nodes, "edges": edges, "features": features}, sha256)
-    return Dataset(Graph.from_tensors(found, Shape(nodes, features)))
+    return _dataset(found, Shape(nodes, features, directed=directed))
 
 
-def mat(url: str, nodes: int, edges: int, sha256: str | None = None) -> Dataset:
+def mat(
+    url: str, nodes: int, edges: int, sha256: str | None = None, directed: bool = False
+) -> Dataset:
     """A MATLAB file with the adjacency matrix under `net`."""
     found = obtain(url, _read_mat, {"nodes": nodes, "edges": edges, "features": 0}, sha256)
-    return Dataset(Graph.from_tensors(found, Shape(nodes, 0)))
+    return _dataset(found, Shape(nodes, 0, directed=directed))
+
+
+def _dataset(found: Tensors, shape: Shape) -> Dataset:
+    if "directed_edges" not in found:
+        refuse_direction(shape.directed, UNDIRECTED_BENCHMARK)
+    if shape.directed:
+        found = found | {"edges": found["directed_edges"]}
+    return Dataset(Graph.from_tensors(found, shape))
 
 
 def _read_npz(path: Path) -> tuple[Tensors, Counts]:
@@ -56,10 +77,13 @@ def _contents(adjacency: Any, features: Features | None) -> tuple[Tensors, Count
         "edges": graph.num_edges,
         "features": graph.shape.num_features,
     }
-    return graph.tensors(), counts
+    found = graph.tensors()
+    if not is_mirrored(graph.num_nodes, edges, None):
+        found["directed_edges"] = Graph.of(graph.num_nodes, edges, directed=True).edges.int()
+    return found, counts
 
 
-def pyg(cls: str, args: dict[str, Any], index: int = 0) -> Dataset:
+def pyg(cls: str, args: dict[str, Any], index: int = 0, directed: bool | None = None) -> Dataset:
     """Graph `index` of `torch_geometric.datasets.<cls>(**args)`."""
     from torch_geometric import datasets  # It is slow to import.
 
@@ -81,4 +105,4 @@ def pyg(cls: str, args: dict[str, Any], index: int = 0) -> Dataset:
             f"PyG's {cls} failed: {error!r}.\nCheck +dataset.args.NAME=VALUE and the connection. "
             "PyG ignores LP_BENCH_MIRROR; +dataset.args.root=DIR uses files you already have."
         ) from error
-    return from_pyg(data)
+    return from_pyg(data, directed)

@@ -1,6 +1,7 @@
 """Between the user's node names and the graph's numbers."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +29,15 @@ class Names:
     """`all` holds each node's name. Several threads may look names up at once.
 
     The two sides of a bipartite graph may share names, and then a lookup keeps to one side.
+    `ends` are the titles that the source and the target had in a directed graph's training file.
     """
 
-    def __init__(self, names: list[str] | pd.Index, space: LinkSpace) -> None:
+    def __init__(
+        self, names: list[str] | pd.Index, space: LinkSpace, ends: Sequence[str] = ()
+    ) -> None:
         self.all = pd.Index(names, dtype=TEXT)
         self.space = space
+        self._ends = ends
         self._sides = [self.all[side.start : side.stop] for side in space.sides]
         self._notes: dict[str, str] = {}
 
@@ -40,7 +45,7 @@ class Names:
     def of(cls, dataset: Dataset) -> "Names":
         """Without names of their own, nodes go by their numbers."""
         graph = dataset.graph
-        return cls(dataset.names or numbered(graph.num_nodes), graph.space)
+        return cls(dataset.names or numbered(graph.num_nodes), graph.space, dataset.ends or ())
 
     @property
     def notes(self) -> list[str]:
@@ -111,7 +116,7 @@ class Names:
 
     def pairs(self, table: Table) -> Tensor:
         """[2, R] The pair in each row, in the orientation given."""
-        source, target = pair_columns(table)
+        source, target = pair_columns(table, self._ends)
         pairs = torch.stack(
             [self.numbers(table, source), self.numbers(table, target, targets=True)]
         )

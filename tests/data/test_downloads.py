@@ -119,3 +119,15 @@ def test_two_processes_share_one_download(server):
 def test_matlab_files(mirror):
     scipy.io.savemat(mirror / "toy.mat", {"net": scipy.sparse.csc_array(dense(GRAPH))})
     assert torch.equal(sources.mat(URL.replace("npz", "mat"), *COUNTS[:2]).graph.edges, GRAPH.edges)
+
+
+def test_a_file_with_directions_keeps_them_on_request(mirror):
+    directed = sources.npz(URL, *COUNTS, directed=True).graph
+    assert torch.equal(directed.matrix(direction="out").to_dense(), dense(GRAPH).triu())
+    assert sources.npz(URL, *COUNTS).graph.fingerprint == GRAPH.fingerprint
+
+
+def test_a_symmetric_file_has_no_direction_to_keep(mirror):
+    scipy.io.savemat(mirror / "toy.mat", {"net": scipy.sparse.csc_array(dense(GRAPH))})
+    with pytest.raises(LPBenchError, match="published without directions"):
+        sources.mat(URL.replace("npz", "mat"), *COUNTS[:2], directed=True)

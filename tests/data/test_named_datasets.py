@@ -116,3 +116,12 @@ def test_no_two_downloads_share_a_name_in_a_mirror():
         text = path.read_text()
         names += re.findall(r" name: (.+)", text) or re.findall(r"url: .*/(.+)", text)
     assert len(set(names)) == len(names) > 20
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("cora", "without directions"), ("ogbl_ddi", "without directions"), ("lastfm", "bipartite")],
+)
+def test_direction_is_refused_where_a_benchmark_has_none(name, cause):
+    with pytest.raises(LPBenchError, match=cause):
+        lp_bench.train("ra", name, dataset__directed=True)

@@ -97,3 +97,9 @@ def test_the_metric_is_the_one_that_ogb_evaluates(name):
 def test_reading_the_metadata_does_not_import_ogb(monkeypatch):
     monkeypatch.setitem(sys.modules, "ogb", None)
     assert ogb.metadata("ogbl-ddi").url == "https://snap.stanford.edu/ogb/data/linkproppred/ddi.zip"
+
+
+def test_citations_keep_their_direction_on_request():
+    dataset = ogb.load(**write_ogb("citation2"), graph="ogbl-citation2", directed=True)
+    assert dataset.graph.reversed.edges.tolist() == GRAPH.edges.tolist()
+    assert OfficialSplit(dataset).stages.test.one_way.all()

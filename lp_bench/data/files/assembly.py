@@ -8,11 +8,14 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from lp_bench.data.dataset import Dataset, Events, merge_rows
+from lp_bench.data.dataset import Dataset, Events
+from lp_bench.data.files import words
 from lp_bench.data.files.links import Links
 from lp_bench.data.files.naming import Coded, are_whole_numbers, in_order, positions
-from lp_bench.data.files.settings import Settings, is_off
+from lp_bench.data.files.settings import SIDES, Settings, is_off
+from lp_bench.data.merging import Merged, is_mirrored, merge_rows, refuse_direction
 from lp_bench.errors import require
+from lp_bench.graph import LinkSpace
 
 _MOST_COMPARED_NAMES = 200_000
 
@@ -31,16 +34,52 @@ def assemble(
         sides = match.sides
     pairs = numbered_pairs(links.sources, links.targets, sides)
     weights = None if links.weights is None else torch.tensor(links.weights)
-    left = len(sides[0]) if links.bipartite else None
-    graph, weights, note = merge_rows(sum(map(len, sides)), pairs, weights, left)
+    merged = merge_rows(_space(links, sides, pairs, weights, settings), pairs, weights)
+    graph = merged.graph
     require(graph.num_edges, f"{links.label} links each node only to itself: check its columns.")
+    events = None
+    if links.times is not None:
+        events = Events(pairs, merged.weights, torch.tensor(links.times))
     dataset = Dataset(
         graph,
         names=[name for side in sides for name in side.tolist()],
-        events=None if links.times is None else Events(pairs, weights, torch.tensor(links.times)),
-        notes=[*links.notes, *_look_alikes(sides), note],
+        events=events,
+        notes=[
+            *links.notes,
+            *_look_alikes(sides),
+            merged.note,
+            *_on_direction(links, merged, settings),
+        ],
+        ends=[links.title(end) for end in SIDES] if graph.space.directed and links.header else None,
     )
     return (dataset if match is None else match.attach(dataset)), sides
+
+
+def _space(
+    links: Links, sides: list[pd.Index], pairs: Tensor, weights: Tensor | None, settings: Settings
+) -> LinkSpace:
+    """Rows that mirror each other are undirected, or each hidden link would show in its reverse."""
+    num_nodes = sum(map(len, sides))
+    if links.bipartite:
+        return LinkSpace.of(num_nodes, left=len(sides[0]))
+    if links.directed and is_mirrored(num_nodes, pairs, weights):
+        refuse_direction(settings.directed, f"{links.label} holds every link both ways alike")
+        return LinkSpace.of(num_nodes)
+    return LinkSpace.of(num_nodes, directed=bool(links.directed))
+
+
+def _on_direction(links: Links, merged: Merged, settings: Settings) -> list[str]:
+    """A note on a direction that is kept, or on one that the user may want to keep."""
+    if settings.directed:
+        return [merged.one_way_share]
+    if merged.graph.space.directed:
+        declared = "the input declares a direction (else set dataset.directed=false)"
+        return [f"{declared}: {merged.one_way_share}"]
+    if links.directed:
+        return ["the input declares a direction, but it holds every link both ways alike"]
+    has_directed_titles = words.stem(links.title("source")) in words.SENDER
+    may_be_directed = merged.looks_directed or (has_directed_titles and merged.one_way > 0)
+    return [merged.direction_hint] if links.directed is None and may_be_directed else []
 
 
 def _sides(links: Links, further: Sequence[tuple[Coded, Coded]]) -> list[pd.Index]:

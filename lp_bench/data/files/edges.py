@@ -27,6 +27,7 @@ def load(
     time: ColumnName | bool | None = None,
     where: str | list[str] | None = None,
     bipartite: bool | None = None,
+    directed: bool | None = None,
     layout: str | None = None,
     node: ColumnName | None = None,
     columns: dict[Any, str] | None = None,
@@ -53,9 +54,9 @@ def load(
         require(
             features is None, "features= goes with an edge list. A PyG Data holds its own in x."
         )
-        for name, value in asdict(settings).items():
+        for name, value in asdict(replace(settings, directed=None)).items():
             require(value in (None, {}), f"dataset.{name} is for edge lists, not for a PyG Data.")
-        return from_pyg(edges)
+        return from_pyg(edges, directed)
 
     def attempt(answers: dict[str, Any]) -> str:
         return _size(_read(edges, features, replace(settings, **answers)))

@@ -13,6 +13,7 @@ from lp_bench.data.files.roles.ends import end_columns
 from lp_bench.data.files.roles.filters import filtered, parse_filters
 from lp_bench.data.files.settings import Settings, is_off
 from lp_bench.data.files.tables import Table, counted, listed
+from lp_bench.data.merging import refuse_direction
 from lp_bench.errors import require
 
 _SMALLEST_WEIGHT = 1e-30
@@ -30,6 +31,8 @@ class Links:
     weights: np.ndarray | None
     times: np.ndarray | None
     bipartite: bool
+    #: As stated or declared, and None if neither says.
+    directed: bool | None
     #: The position of the column with each role, and the header and width of the table.
     roles: dict[str, int]
     header: list[str] | None
@@ -70,8 +73,6 @@ def read_links(listing: Listing, settings: Settings) -> Links:
     summary += _described_columns(listing, table, roles)
     if filters:
         summary.append(f"{listed(filters)} kept {len(table):,} of {counted(len(whole), 'row')}")
-    if listing.directed and not bipartite:
-        notes.append("the input declares a direction for its links, which is dropped")
     return Links(
         label=table.label,
         sources=sources,
@@ -79,6 +80,7 @@ def read_links(listing: Listing, settings: Settings) -> Links:
         weights=weights,
         times=times,
         bipartite=bipartite,
+        directed=_is_directed(listing, bipartite, settings),
         roles=roles,
         header=table.header,
         width=table.width,
@@ -163,6 +165,7 @@ def _read_times(
         del roles["time"]
         return None
     times = values.times(table, column, settings.decimal, settings.dayfirst, remedy=remedy)
+    amounts.refuse_mixed_units(table, column, times)
     if settings.time is None:
         notes.append(
             f"{table.name(column)} is read as each link's time (else set dataset.time=false)"
@@ -185,6 +188,21 @@ def _is_bipartite(
     rating = 2 if may_be_rated and not table.header else None
     ends = (roles["source"], roles["target"])
     return sides.is_bipartite(table, ends, shared(*names), rating, has_time)
+
+
+def _is_directed(listing: Listing, bipartite: bool, settings: Settings) -> bool | None:
+    label = listing.table.label
+    if bipartite:
+        require(
+            not settings.directed,
+            f"dataset.directed=true is not possible: {label} is read as bipartite, so its links "
+            "all go from one side to the other. Leave the setting out or, if sources and targets "
+            "are one kind of node, set dataset.bipartite=false.",
+        )
+        return False
+    if listing.directed is False:
+        refuse_direction(settings.directed, f"{label} declares that its links are undirected")
+    return listing.directed if settings.directed is None else settings.directed
 
 
 def _described_columns(listing: Listing, table: Table, roles: dict[str, int]) -> list[str]:

@@ -26,6 +26,7 @@ class Settings:
     time: ColumnName | bool | None = None
     where: str | list[str] | None = None
     bipartite: bool | None = None
+    directed: bool | None = None
     layout: str | None = None
     node: ColumnName | None = None
     columns: dict[Any, str] | None = None
@@ -41,7 +42,7 @@ class Settings:
     dayfirst: bool | None = None
 
     def __post_init__(self) -> None:
-        for name in ("bipartite", "header", "features_header", "dayfirst"):
+        for name in ("bipartite", "directed", "header", "features_header", "dayfirst"):
             if getattr(self, name) is not None:
                 flag(f"dataset.{name}", getattr(self, name))
         choices = {"format": FORMATS, "layout": LAYOUTS, "side": SIDES, "decimal": DECIMALS}

@@ -129,6 +129,8 @@ def times(
         text = table.text(column)
         if not gaps and all_match(text, _INT64):  # Floats would round nanoseconds.
             return np.asarray(pa.array(text).cast(pa.int64()))
+        if not gaps and not np.isfinite(loose_numbers(text, decimal)).all():
+            _refuse_missing_and_mixed(table, column, remedy)
         return numbers(table, column, decimal, gaps, remedy)
     else:
         codes, distinct = table.coded(column)
@@ -136,8 +138,22 @@ def times(
     is_bad = np.isnan(found)
     if gaps:
         is_bad &= ~missing(table.text(column)).to_numpy(bool)
+    elif is_bad.any():
+        _refuse_missing_and_mixed(table, column, remedy)
     table.refuse(is_bad, column, f"is not a date or a number: {remedy}")
     return found
+
+
+def _refuse_missing_and_mixed(table: Table, column: int, remedy: str) -> None:
+    """Name the two commonest causes of a time that cannot be read."""
+    text = table.text(column)
+    table.refuse(missing(text), column, f"is missing, and every row needs a time: {remedy}")
+    if holds_numbers(table, column):
+        problem = f"is a date, and the other times are numbers: {remedy}"
+        table.refuse(text.str.fullmatch(DATE), column, problem)
+    else:
+        problem = f"is a number, and the other times are dates: {remedy}"
+        table.refuse(number_like(text), column, problem)
 
 
 def dates(text: pd.Series) -> np.ndarray:

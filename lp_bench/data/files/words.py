@@ -19,6 +19,8 @@ END_PAIRS = (
     (_words("caller"), _words("callee")),
     (_words("parent"), _words("child")),
 )
+#: Titles of a source that say that its links have a direction.
+SENDER = _words("from fromnode sender origin follower citing caller payer")
 #: What tells the two ends apart in names like `drug_1` and `drug_2`, or `from_user` and `to_user`.
 END_MARKS = (
     (SOURCE, TARGET),

@@ -1,6 +1,7 @@
 """Evaluation protocols as LightningDataModules."""
 
 from lp_bench.data.splits.base import Split
+from lp_bench.data.splits.connected import ConnectedSplit
 from lp_bench.data.splits.given import GivenSplit
 from lp_bench.data.splits.heart import HeartSplit
 from lp_bench.data.splits.official import OfficialSplit
@@ -11,6 +12,7 @@ from lp_bench.data.splits.temporal import TemporalSplit
 
 __all__ = [
     "ColdStartSplit",
+    "ConnectedSplit",
     "GivenSplit",
     "HeartSplit",
     "OfficialSplit",

@@ -161,9 +161,11 @@ def _check_files(train: Graph, parts: list[Part], names: list[str] | None) -> No
         shared = pairs[:, graph.has_edges(pairs)]
         if shared.numel():
             u, v = (node if names is None else names[node] for node in shared[:, 0].tolist())
+            pair = f"the pair '{u}' and '{v}' in either order"
+            if graph.space.directed:
+                pair = f"the link from '{u}' to '{v}'"
             raise LPBenchError(
-                f"The split leaks: {shared.shape[1]:,} {what}, such as the pair '{u}' and '{v}' "
-                f"in either order. {remedy}"
+                f"The split leaks: {shared.shape[1]:,} {what}, such as {pair}. {remedy}"
             )
 
     earlier = [Part(train, None, "the training file")]

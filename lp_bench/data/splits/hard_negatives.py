@@ -35,13 +35,24 @@ def hardest(
     """[2, P] positives -> [2, P, per_end] partners for their first and for their second nodes.
 
     A node's rank is its best under any similarity on `graph`, and chance settles ties. Neighbours
-    in `excluded` and the positive's own nodes are never ranked.
+    in `excluded` and the positive's own nodes are never ranked. On a directed graph, similarities
+    overlook the direction, and only a source's targets and a target's sources are excluded.
     """
-    width = block_width(graph.num_nodes)
-    end_blocks = positives.flatten().split(width)
-    other_end_blocks = positives.flip(0).flatten().split(width)
+    turned = positives.flip(0)
+    if graph.space.directed:
+        of_sources = _partners(graph.undirected, excluded, positives, ranking, generator)
+        of_targets = _partners(graph.undirected, excluded.reversed, turned, ranking, generator)
+        return torch.stack([of_sources, of_targets])
+    both_ways = torch.cat([positives, turned], dim=1)
+    return _partners(graph, excluded, both_ways, ranking, generator).view(2, -1, ranking.per_end)
+
+
+def _partners(
+    graph: Graph, excluded: Graph, pairs: Tensor, ranking: Ranking, generator: torch.Generator
+) -> Tensor:
+    """[2, P] pairs -> [P, per_end] partners for the first node of each."""
     chosen = []
-    for ends, other_ends in zip(end_blocks, other_end_blocks, strict=True):
+    for ends, other_ends in pairs.split(block_width(graph.num_nodes), dim=1):
         ranks = torch.full((len(ends), graph.num_nodes), _UNRANKED)
         for columns in _similarities(graph, ends, ranking.cosine):
             scores = columns.T.contiguous()
@@ -50,7 +61,7 @@ def hardest(
         ranks.add_(torch.rand(ranks.shape, generator=generator), alpha=_TIE_NOISE)
         _exclude(ranks, excluded, ends, other_ends, torch.inf)
         chosen.append(ranks.topk(ranking.per_end, dim=1, largest=False).indices.int())
-    return torch.cat(chosen).view(2, -1, ranking.per_end)
+    return torch.cat(chosen)
 
 
 def _similarities(graph: Graph, nodes: Tensor, cosine: bool) -> Iterator[Tensor]:

@@ -48,6 +48,10 @@ class HeartSplit(Split):
         zeros: str = "shared",
         files: str | None = None,
     ) -> None:
+        require(
+            files is None or not dataset.graph.space.directed,
+            "The edges in HeaRT's files have no direction: set dataset.directed=false.",
+        )
         super().__init__(dataset if files is None else read_folder(files, dataset), seed)
         self.official = three_way_split(self.dataset)
         self.recurring = dataset.recurring
@@ -137,7 +141,8 @@ def _paired(positives: Tensor, partners: Tensor) -> Tensor:
 
 def _checked_count(graph: Graph, negatives: int | None) -> int:
     """Left unset: 500, or fewer if some node has under 250 others to be paired with."""
-    unlinked = graph.space.partner_counts(torch.arange(graph.num_nodes)) - graph.degrees
+    linked = torch.maximum(graph.out_degrees, graph.in_degrees)
+    unlinked = graph.space.partner_counts(torch.arange(graph.num_nodes)) - linked
     most = 2 * int(unlinked.min())
     require(
         most,

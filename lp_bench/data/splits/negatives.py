@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph import Graph
+from lp_bench.graph import Graph, LinkSpace
 from lp_bench.graph.stage import Groups
 
 #: The classes of pairs, in the order of how many of their two nodes are new.
@@ -63,33 +63,38 @@ def matched_negatives(
     sides = taken.space.side_of(torch.arange(taken.num_nodes))
     kinds = torch.where(old | new, 2 * sides + new.long(), _UNUSED)
     edges = taken.edges[:, (kinds[taken.edges] != _UNUSED).all(0)]
-    edge_blocks = _blocks(kinds[edges])
-    blocks, sizes = _blocks(kinds[positives]).unique(return_counts=True)
-    negatives = []
+    directed = taken.space.directed
+    edge_blocks = _blocks(kinds[edges], directed)
+    blocks, sizes = _blocks(kinds[positives], directed).unique(return_counts=True)
+    negatives = [positives[:, :0]]
     for block, size in zip(blocks.tolist(), sizes.tolist(), strict=True):
         first_kind, second_kind = divmod(block, _KINDS)
         members = [(kinds == first_kind).nonzero().squeeze(1)]
         if second_kind != first_kind:
             members.append((kinds == second_kind).nonzero().squeeze(1))
-        negatives.append(_non_edges_among(members, edges[:, edge_blocks == block], size, rng))
+        block_edges = edges[:, edge_blocks == block]
+        negatives.append(_non_edges_among(members, block_edges, directed, size, rng))
     return torch.cat(negatives, dim=1)
 
 
-def _blocks(end_kinds: Tensor) -> Tensor:
-    """[2, P] kinds of the two ends -> [P] one number for each two kinds, in either order."""
-    lower, higher = end_kinds.aminmax(dim=0)
-    return lower * _KINDS + higher
+def _blocks(end_kinds: Tensor, directed: bool) -> Tensor:
+    """[2, P] kinds of the two ends -> [P] a number for each two. Their order counts if `directed`."""
+    first, second = end_kinds if directed else end_kinds.aminmax(dim=0)
+    return first * _KINDS + second
 
 
 def _non_edges_among(
-    members: list[Tensor], edges: Tensor, most: int, rng: np.random.Generator
+    members: list[Tensor], edges: Tensor, directed: bool, most: int, rng: np.random.Generator
 ) -> Tensor:
-    """At most `most` pairs outside `edges`, within one set of nodes or across two."""
+    """At most `most` pairs outside `edges`, within one set of nodes or from one to another."""
     nodes = torch.cat(members)
     local_numbers = nodes.new_empty(int(nodes.max()) + 1)
     local_numbers[nodes] = torch.arange(len(nodes))
-    left = len(members[0]) if len(members) == 2 else None
-    non_edges = Graph.of(len(nodes), local_numbers[edges], left=left).non_edges
+    if len(members) == 2:
+        space = LinkSpace.of(len(nodes), left=len(members[0]))
+    else:
+        space = LinkSpace.of(len(nodes), directed=directed)
+    non_edges = Graph.on(space, local_numbers[edges]).non_edges
     return nodes[non_edges.sample_distinct(min(most, non_edges.size), rng)]
 
 

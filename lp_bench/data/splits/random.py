@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from lp_bench.checks import flag
 from lp_bench.data.dataset import Dataset
@@ -17,6 +18,9 @@ class RandomSplit(Split):
 
     Left unset, they are 0.1 and 0.2 for a graph with features, and 0.05 and 0.1 without.
     """
+
+    #: An [E] mask of the edges that are never held out, if there are any.
+    always_trained: Tensor | None = None
 
     def __init__(
         self,
@@ -40,7 +44,8 @@ class RandomSplit(Split):
 
     def divide(self, rng: np.random.Generator) -> Stages:
         graph = self.dataset.graph
-        roles = assign_roles(graph, self.protocol["valid"], self.protocol["test"], rng)
+        shares = (self.protocol["valid"], self.protocol["test"])
+        roles = assign_roles(graph, *shares, rng, self.always_trained)
         train, test_graph = message_graphs(graph, roles, self.protocol["valid_edges_at_test"])
         valid = graph.edges[:, roles == VALID]
         test = graph.edges[:, roles == TEST]

@@ -29,8 +29,14 @@ def share_of(total: int, fraction: float) -> int:
     return int(total * fraction + 1e-6)
 
 
-def assign_roles(graph: Graph, valid: float, test: float, rng: np.random.Generator) -> Tensor:
-    """[E] TRAIN, VALID or TEST for each edge."""
+def assign_roles(
+    graph: Graph,
+    valid: float,
+    test: float,
+    rng: np.random.Generator,
+    always_trained: Tensor | None = None,
+) -> Tensor:
+    """[E] TRAIN, VALID or TEST for each edge. Those in the [E] mask `always_trained` get TRAIN."""
     num_test = share_of(graph.num_edges, test)
     num_valid = share_of(graph.num_edges, valid)
     num_train = graph.num_edges - num_test - num_valid
@@ -40,7 +46,17 @@ def assign_roles(graph: Graph, valid: float, test: float, rng: np.random.Generat
         f"validation and {num_test} for testing. Use more edges, or raise split.valid and split.test.",
     )
     roles = np.repeat(np.array([TEST, VALID, TRAIN], np.int8), [num_test, num_valid, num_train])
-    return torch.from_numpy(rng.permutation(roles))
+    if always_trained is None:
+        return torch.from_numpy(rng.permutation(roles))
+    num_free = graph.num_edges - int(always_trained.sum())
+    require(
+        num_free >= num_test + num_valid,
+        f"The graph is too sparse to stay connected: {num_test + num_valid:,} edges are to be held "
+        f"out and only {num_free:,} can be. Lower split.valid and split.test, or use split=random.",
+    )
+    all_roles = torch.full((graph.num_edges,), TRAIN, dtype=torch.int8)
+    all_roles[~always_trained] = torch.from_numpy(rng.permutation(roles[:num_free]))
+    return all_roles
 
 
 def message_graphs(graph: Graph, roles: Tensor, valid_edges_at_test: bool) -> tuple[Graph, Graph]:

@@ -35,9 +35,10 @@ class Stages(NamedTuple):
 
 
 def check_leaks(stages: Stages, recurring: bool = False, own_negatives: bool = True) -> None:
-    """Refuse stages in which an answer is visible, whichever way round the pair is written.
+    """Refuse stages in which an answer is visible.
 
-    With `recurring`, a target may repeat an earlier link. Negatives are checked only if they are
+    A pair is the same whichever way round it is written, unless the graph is directed. With
+    `recurring`, a target may repeat an earlier link. Negatives are checked only if they are
     `own_negatives` that all positives share: published and hard negatives may be later links.
     """
     valid, test = stages.scored
@@ -60,13 +61,20 @@ def check_leaks(stages: Stages, recurring: bool = False, own_negatives: bool = T
         _check_disjoint(test_targets, training, "test edges are in the training graph")
         _check_disjoint(test_targets, valid_targets, "test edges are validation edges")
         _check_disjoint(test_targets, test_messages, "test edges are in the test message graph")
-    if own_negatives and valid.negatives.dim() == 2:
-        valid_negatives = keys(stages.in_test_numbers(valid.negatives))
-        test_negatives = keys(test.negatives).flatten()
-        _check_disjoint(valid_negatives, test_negatives, "validation negatives are test negatives")
-        negatives = torch.cat([valid_negatives, test_negatives])
-        links = torch.cat([test_messages, test_targets, valid_targets])
-        _check_disjoint(negatives, links, "negatives are edges")
+    if not own_negatives or valid.negatives.dim() != 2:
+        return
+    valid_negatives = keys(stages.in_test_numbers(valid.negatives))
+    test_negatives = keys(test.negatives).flatten()
+    if test.graph.repeats:  # An earlier link that does not recur is a negative.
+        _check_disjoint(valid_negatives, valid_targets, "negatives are targets")
+        _check_disjoint(test_negatives, test_targets, "negatives are targets")
+        return
+    _check_disjoint(valid_negatives, test_negatives, "validation negatives are test negatives")
+    negatives = torch.cat([valid_negatives, test_negatives])
+    _check_disjoint(negatives, torch.cat([test_messages, valid_targets]), "negatives are edges")
+    # In a log, validation cannot know which of its negatives will become links.
+    is_log = test.graph.history is not None
+    _check_disjoint(test_negatives if is_log else negatives, test_targets, "negatives are edges")
 
 
 def _check_disjoint(keys: Tensor, other_keys: Tensor, what: str) -> None:

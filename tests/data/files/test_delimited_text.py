@@ -95,7 +95,7 @@ def test_no_row_is_lost_and_the_ends_are_found(text, settings, first):
 
 def test_it_says_what_it_merged():
     dataset = read("a b\nb a\na b\nc c\nb c\n")
-    assert "merged 1 duplicates and 1 reverse directions; dropped 1 self-loops" in dataset.notes[-1]
+    assert "merged 1 duplicates and 1 reverse directions; dropped 1 self-loops" in dataset.notes[-2]
 
 
 @pytest.mark.parametrize(

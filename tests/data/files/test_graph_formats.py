@@ -141,7 +141,7 @@ def test_directions_that_differ_add_up_by_every_route():
     digraph.add_weighted_edges_from(rows)
     frame = pd.DataFrame(rows, columns=["source", "target", "weight"])
     for source in (digraph, frame, nx.to_scipy_sparse_array(digraph), as_pyg(digraph)):
-        assert load(source).graph.weights.tolist() == [6, 6]
+        assert load(source, directed=False).graph.weights.tolist() == [6, 6]
     assert "direction for its links, which is dropped" in " ".join(load(digraph).notes)
 
 

@@ -52,7 +52,8 @@ def test_negatives_match_the_class_of_the_positives_and_use_no_later_node(seed, 
     for stage in TemporalSplit(dataset, seed, valid_edges_at_test=used).stages.scored:
         known = nodes_of(stage.graph.edges)
         assert nodes_of(stage.negatives) <= known | nodes_of(stage.positives)
-        assert not pair_set(stage.negatives) & pair_set(dataset.graph.edges)
+        links_by_then = pair_set(stage.graph.edges) | pair_set(stage.positives)
+        assert not pair_set(stage.negatives) & links_by_then
         assert stage.graph.space.allows(stage.negatives).all()
         assert set(stage.candidates.nonzero().flatten().tolist()) == known
         for new_ends, group in enumerate(["", "old_new", "new_new"]):

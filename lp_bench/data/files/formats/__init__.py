@@ -97,8 +97,15 @@ def _from_cells(path: Path, settings: Settings) -> Listing:
     table = with_header(cells, Clues(settings.header, "header", titles))
     if settings.header is None:
         lines.ask_about_size_line(table)
-    is_directed = any(re.match(r"#\s*Directed graph", comment) for comment in table.comments)
-    return Listing(table, directed=is_directed)
+    return Listing(table, directed=_direction_in_comments(table.comments))
+
+
+def _direction_in_comments(comments: list[str]) -> bool | None:
+    """SNAP's files begin with `# Directed graph` or `# Undirected graph`."""
+    for comment in comments:
+        if found := re.match(r"#\s*(Directed|Undirected) graph", comment):
+            return found[1] == "Directed"
+    return None
 
 
 def _from_object(source: Any, settings: Settings) -> Listing:

@@ -19,7 +19,7 @@ class Listing:
     #: The columns of the source and the target.
     ends: tuple[int, int] | None = None
     bipartite: bool | None = None
-    directed: bool = False
+    directed: bool | None = None
     #: The nodes that may be sources and those that may be targets, with or without links.
     nodes: tuple[pd.Index, pd.Index] | None = None
     #: A node table whose first column holds the names.

@@ -41,13 +41,17 @@ def read_pajek(path: Path, settings: Settings) -> Listing:
         names = numbered(network.size, first=1)
         sides = sides and (names[: network.first_mode], names[network.first_mode :])
         note = "Pajek, with numbers as names, as some labels are repeated"
-    lines, sources, targets, weights, relations = map(list, zip(*network.links, strict=True))
+    directed = network.declared_direction()
+    links = network.links
+    if directed and sides is None and settings.directed is not False:
+        links = links + network.reversed_edges
+    lines, sources, targets, weights, relations = map(list, zip(*links, strict=True))
     columns = [names.take(sources).array, names.take(targets).array, weights, relations]
     header = ["source", "target", "weight", "relation"]
     if not any(relations):
         del columns[-1], header[-1]
     table = Table(str(path), pd.DataFrame(dict(enumerate(columns)), lines), header, "line", [note])
-    return Listing(table, (0, 1), sides is not None, network.directed, sides or (names, names))
+    return Listing(table, (0, 1), sides is not None, directed, sides or (names, names))
 
 
 class _Network:
@@ -57,10 +61,13 @@ class _Network:
         self.size = 0
         #: In a two-mode network, the number of vertices of the first kind.
         self.first_mode = 0
-        self.directed = False
+        self.has_arcs = False
+        self.has_matrix = False
         self.labels: dict[int, str] = {}
         #: Line, source, target, weight and relation.
         self.links: list[tuple[int, int, int, str, str]] = []
+        #: The links under *Edges, turned round. Beside arcs, an edge stands for both directions.
+        self.reversed_edges: list[tuple[int, int, int, str, str]] = []
         self.section = ""
         self.relation = ""
         self.matrix_rows = 0
@@ -77,6 +84,14 @@ class _Network:
                     if not source < self.first_mode <= target:
                         raise ValueError("this link stays within one mode: remove it")
                 self.links.append((line, source, target, weight, self.relation))
+                if self.section.startswith("*edges"):
+                    self.reversed_edges.append((line, target, source, weight, self.relation))
+
+    def declared_direction(self) -> bool | None:
+        """Arcs have a direction and edges have none. A matrix may hold either."""
+        if self.has_matrix and not self.has_arcs:
+            return None
+        return self.has_arcs
 
     def _begin(self, section: str, words: list[str]) -> None:
         if section not in _SECTIONS or (section == "*vertices" and self.size):
@@ -91,8 +106,9 @@ class _Network:
         self.matrix_rows = 0
 
     def _links(self, words: list[str]) -> Iterator[tuple[int, int, str]]:
-        self.directed |= self.section.startswith("*arcs")
+        self.has_arcs |= self.section.startswith("*arcs")
         if self.section == "*matrix":
+            self.has_matrix = True
             self.matrix_rows += 1
             source = self._vertex(str(self.matrix_rows))
             for column, entry in enumerate(words, start=self.first_mode + 1):

@@ -11,6 +11,15 @@ from lp_bench.data.files.tables import Table
 _UNIX_TIMES = (6.3e8, 2.2e9)
 _YEARS = (1800, 2100)
 _COMPACT_DATES = (18000101, 21001231)
+_UNITS = {
+    "years": _YEARS,
+    "dates such as 20240331": _COMPACT_DATES,
+    **{
+        f"{unit} since 1970": (_UNIX_TIMES[0] * 1000**power, _UNIX_TIMES[1] * 1000**power)
+        for power, unit in enumerate(["seconds", "milliseconds", "microseconds", "nanoseconds"])
+    },
+}
+_LEAST_UNIT_RATIO = 10  # Times in two of those units differ by more than this factor.
 _TIME_ENDINGS = ("date", "timestamp", "datetime", "ts", "at", "year")
 #: A temporal split needs a time for training, one for validation and one for the test.
 FEWEST_TIMES = 3
@@ -91,6 +100,24 @@ def time_column(table: Table, free: list[int]) -> int | None:
     if not table.header and not _is_plainly_time(table, found[0]):
         readings.append(Reading("it is a link's weight", {"weight": table.key(found[0])}))
     table.ask(doubt, [*readings, Reading("the links have no time", {"time": False})])
+
+
+def refuse_mixed_units(table: Table, column: int, times: np.ndarray) -> None:
+    """Stop if each time is plainly in some unit and the units differ, as they would sort wrongly."""
+    is_wide = 0 < _LEAST_UNIT_RATIO * float(times.min()) < times.max()
+    if not is_wide or not values.holds_numbers(table, column):
+        return
+    units = np.full(len(times), -1, dtype=np.int8)
+    for unit, (lowest, highest) in enumerate(_UNITS.values()):
+        units[(lowest <= times) & (times <= highest)] = unit
+    if units.min() < 0 or units.min() == units.max():
+        return
+    names = list(_UNITS)
+    usual = np.bincount(units).argmax()
+    is_other = units != usual
+    other = units[is_other.argmax()]
+    problem = f"looks like {names[other]} among {names[usual]}: write all times in one way"
+    table.refuse(is_other, column, problem)
 
 
 def weight_column(table: Table, free: list[int], last_end: int) -> int | None:

@@ -1,6 +1,6 @@
 """The two columns that name a link's ends."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import combinations, permutations
 from typing import NoReturn
 
@@ -57,14 +57,21 @@ def end_columns(
     return stated_source, stated_target
 
 
-def pair_columns(table: Table) -> Ends:
-    """The ends in a table of pairs to score. No setting names them, so nothing is asked."""
+def pair_columns(table: Table, titles: Sequence[str] = ()) -> Ends:
+    """The ends in a table of pairs to score. No setting names them, so nothing is asked.
+
+    `titles` are those of the source and the target in the training file.
+    """
     require(table.width >= 2, f"{table.label} has one column of nodes, and a pair needs two.")
     free = list(range(table.width))
     if not table.header:
         return 0, 1
+    header = [title.casefold() for title in table.header]
+    known = [header.index(title.casefold()) for title in titles if title.casefold() in header]
+    if len(set(known)) == 2:
+        return known[0], known[1]
     first, second, *_ = _node_columns(table, free)
-    return _named_ends(table, free) or (first, second)
+    return _named_ends(table, free) or _source_first(table, first, second)
 
 
 def _other_end(table: Table, free: list[int], stated: int | None, titles: Collection[str]) -> int:
@@ -128,6 +135,11 @@ def _unnamed_ends(table: Table, free: list[int]) -> Ends:
             f"{table.label} has one column of nodes beside its dates, so one may be missing",
             [Reading("none is missing, and each date is a node", settings)],
         )
+    return _source_first(table, first, second)
+
+
+def _source_first(table: Table, first: int, second: int) -> Ends:
+    """Two columns in their order, unless their titles say the opposite, as `to` and `from` do."""
     is_reversed = (
         words.are_paired(table.title(second), table.title(first))
         or words.stem(table.title(first)) in words.TARGET
