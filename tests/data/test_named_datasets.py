@@ -7,6 +7,7 @@ import hydra.utils
 import pytest
 from graphs import as_pyg, pair_set, random_graph
 
+import lp_bench
 from lp_bench import LPBenchError
 from lp_bench.data import bundled, interactions, ogb
 from lp_bench.data.dataset import from_pyg

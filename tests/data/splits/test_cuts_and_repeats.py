@@ -5,10 +5,13 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import lp_bench
 from lp_bench import LPBenchError
 from lp_bench.data.files.edges import load
 from lp_bench.data.splits import TemporalSplit
 from lp_bench.runs.training.evaluation import evaluate
+from lp_bench.storage.formats import MODEL
+from lp_bench.storage.tensors import load_tensors
 
 ROWS = 1500
 KINDS = [{}, {"directed": True}, {"bipartite": True}]
@@ -136,3 +139,35 @@ def test_times_that_are_missing_or_mixed_in_kind_are_refused(usual, odd, cause):
     log().assign(time=times).to_csv("log.csv", index=False)
     with pytest.raises(LPBenchError, match=cause):
         load("log.csv", time="time")
+
+
+def fitted_and_validated(model, rows, **settings):
+    features = np.random.default_rng(0).random((200, 4))
+    nodes = pd.DataFrame(features, columns=list("abcd")).assign(node=range(200))
+    result = lp_bench.train(
+        model,
+        rows,
+        features=nodes[nodes.node.isin(rows.source) | nodes.node.isin(rows.target)],
+        metrics=["auc", "recall@5"],
+        beside=[],
+        trainer__max_epochs=2,
+        split="temporal",
+        split__test_from=1200,
+        **settings,
+    )
+    weights, _ = load_tensors(result.model_path, MODEL)
+    return {name: tensor.tolist() for name, tensor in weights.items()}, result["runs"][0]["valid"]
+
+
+@pytest.mark.filterwarnings("ignore::lp_bench.LPBenchWarning")
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [("gcn", {}), ("ranker", {"dataset__directed": True, "split__repeats": True})],
+)
+def test_rows_after_the_cut_change_no_weight_and_no_validation_metric(model, settings):
+    rows = log()
+    other = rows[:1400].copy()
+    other.loc[1200:, ["source", "target"]] = np.random.default_rng(0).integers(200, size=(200, 2))
+    weights, metrics = fitted_and_validated(model, rows, **settings)
+    assert weights
+    assert (weights, metrics) == fitted_and_validated(model, other, **settings)
