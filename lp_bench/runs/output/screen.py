@@ -99,9 +99,11 @@ def _metric_table(result: Result) -> Table:
     columns = {stage: result["summary"][stage] for stage in ("valid", "test")}
     for name, other in result["beside"].items():
         columns[f"{name} test"] = other["summary"]["test"]
-    table = Table("%", box=box.SIMPLE_HEAD)
+    table = Table(box=box.SIMPLE_HEAD)
+    table.add_column("%", no_wrap=True)
     for title in columns:
-        table.add_column(title, justify="right", style="bold" if title == "test" else None)
+        style = "bold" if title == "test" else None
+        table.add_column(title, justify="right", style=style, overflow="fold")
     several_seeds = len(result["runs"]) > 1
     for metric in columns["test"] | columns["valid"]:
         cells = [_percent(column.get(metric), several_seeds) for column in columns.values()]
