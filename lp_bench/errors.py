@@ -15,6 +15,15 @@ def require(condition: object, message: str) -> None:
         raise LPBenchError(message)
 
 
+def wrong_output(owner: object, method: str, shape: str, found: object) -> LPBenchError:
+    """The error for a method, usually of a user's own class, that did not return this tensor."""
+    what = type(found).__name__
+    if hasattr(found, "shape"):
+        what += f" of shape {list(found.shape)}"
+    name = f"{type(owner).__name__}.{method}"
+    return LPBenchError(f"{name} must return a tensor of shape {shape}, not a {what}: mend it.")
+
+
 def explanation(error: BaseException) -> str:
     """The error as one line for the user."""
     if isinstance(error, LPBenchError):

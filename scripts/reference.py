@@ -43,6 +43,8 @@ API = {
         "lp_bench.graph.Shape",
         "lp_bench.graph.Pairs",
         "lp_bench.graph.Csr",
+        "lp_bench.graph.kernels.negatives.NonEdges",
+        "lp_bench.graph.history.History",
         "lp_bench.graph.Stage",
         "lp_bench.graph.propagation.operator",
     ],
@@ -206,7 +208,8 @@ def api_page() -> Iterator[str]:
         for name in names:
             member = pkgutil.resolve_name(name)
             is_class = inspect.isclass(member)
-            yield f"### `{name}{'' if is_class else signature_of(member)}`"
+            is_built_by_users = not is_class or "__init__" in vars(member)
+            yield f"### `{name}{signature_of(member) if is_built_by_users else ''}`"
             yield docstring_of(member)
             if is_class:
                 yield from members_of(member)

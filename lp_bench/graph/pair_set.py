@@ -34,6 +34,5 @@ class PairSet:
         if chunk_size not in self._chunks:
             parts = self.index.split(chunk_size, dim=1)
             self._chunks[chunk_size] = [Pairs(part, self.num_nodes) for part in parts]
-        scores = torch.cat([score(chunk) for chunk in self._chunks[chunk_size]])
-        scores = at_least_single(scores)
+        scores = at_least_single(torch.cat([score(chunk) for chunk in self._chunks[chunk_size]]))
         return scores if self.inverse is None else scores.take(self.inverse)

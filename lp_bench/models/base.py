@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lp_bench.checks import choice, count, number
-from lp_bench.errors import require
+from lp_bench.errors import require, wrong_output
 from lp_bench.graph import Features, Graph, Pairs, PairSet, Shape, Stage
 from lp_bench.graph.features import NORMS
 from lp_bench.metrics import Ranks, check_metric
@@ -104,6 +104,12 @@ class LinkPredictor(LightningModule, ABC):
     def decode(self, encoding: Any, pairs: Pairs) -> Tensor:
         """[P] scores. A higher score means that a link is more likely."""
 
+    def _checked_decode(self, encoding: Any, pairs: Pairs) -> Tensor:
+        scores = self.decode(encoding, pairs)
+        if not isinstance(scores, Tensor) or scores.shape != (len(pairs),):
+            raise wrong_output(self, "decode", f"[{len(pairs)}]", scores)
+        return scores
+
     def against_all(self, encoding: Any, nodes: Tensor) -> Tensor | None:
         """[B] nodes -> [B, N] scores, if there is a faster way than decoding every pair."""
         return None
@@ -140,7 +146,7 @@ class LinkPredictor(LightningModule, ABC):
     @torch.no_grad()
     def score_set(self, encoding: Any, pair_set: PairSet) -> Tensor:
         """[P] scores, decoded a chunk at a time."""
-        return pair_set.scores(partial(self.decode, encoding), self.chunk_size)
+        return pair_set.scores(partial(self._checked_decode, encoding), self.chunk_size)
 
     @torch.no_grad()
     def score_stage(self, stage: Stage) -> Tensor:
@@ -199,7 +205,7 @@ class LinkPredictor(LightningModule, ABC):
     def loss(self, batch: Batch) -> Tensor:
         """Binary cross-entropy over the batch's positives and negatives."""
         pairs = batch.pairs
-        logits = self.decode(self.training_encoding(batch.graph), pairs)
+        logits = self._checked_decode(self.training_encoding(batch.graph), pairs)
         return binary_cross_entropy_with_logits(logits, batch.labels.to(logits.dtype))
 
     @property
@@ -208,7 +214,11 @@ class LinkPredictor(LightningModule, ABC):
         return False
 
     def training_encoding(self, graph: Graph) -> Any:
-        """`encode(graph)`, taken over from the last validation where that is possible."""
+        """`encode(graph)`, taken over from the last validation where that is possible.
+
+        A loss of your own may simply call `encode`. Calling this saves a pass an epoch, in a model
+        whose `encodes_alike_in_training` is true.
+        """
         if graph in self._kept_encoding:
             return self._kept_encoding.pop(graph)
         self._kept_encoding.clear()
@@ -220,7 +230,7 @@ class LinkPredictor(LightningModule, ABC):
             from lp_bench.models.lists import evaluate_lists  # That module imports this one.
 
             return evaluate_lists(self, stage, stage.graph, [monitor]).values[monitor]
-        if self.training and self.encodes_alike_in_training:
+        if self.training and self.encodes_alike_in_training:  # With gradients, for the next step.
             graph = stage.graph.to(self.device)
             with torch.enable_grad():
                 self._kept_encoding[graph] = self.encode(graph)
@@ -260,7 +270,10 @@ class LinkPredictor(LightningModule, ABC):
         return super().transfer_batch_to_device(batch, device, loader)
 
     def training_step(self, batch: Any, index: int) -> Tensor:
-        return self.loss(batch)
+        loss = self.loss(batch)
+        if not isinstance(loss, Tensor) or loss.numel() != 1:
+            raise wrong_output(self, "loss", "[]", loss)
+        return loss
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         if self.clip:

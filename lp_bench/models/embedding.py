@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lp_bench.checks import number
-from lp_bench.errors import require
+from lp_bench.errors import require, wrong_output
 from lp_bench.graph import Csr, Features, Graph, Pairs, Shape
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
 from lp_bench.nn.decoders import (
@@ -105,7 +105,12 @@ class EmbeddingModel(LinkPredictor):
         """[N, hidden] node vectors."""
 
     def decode(self, encoding: Tensor, pairs: Pairs) -> Tensor:
-        return self.decoder(encoding, pairs)
+        return self.decoder(self._checked(encoding, pairs.num_nodes), pairs)
+
+    def _checked(self, z: Any, num_nodes: int) -> Tensor:
+        if not isinstance(z, Tensor) or z.dim() != 2 or len(z) != num_nodes:
+            raise wrong_output(self, "encode", f"[{num_nodes}, {self.hidden}]", z)
+        return z
 
     def embeddings(self, graph: Graph) -> Tensor:
         """[N, hidden] node vectors."""
@@ -150,5 +155,5 @@ class EmbeddingModel(LinkPredictor):
     def loss(self, batch: Batch) -> Tensor:
         if self.scores_by_inner_product:
             return super().loss(batch)
-        z = self.training_encoding(batch.graph)
+        z = self._checked(self.training_encoding(batch.graph), batch.graph.num_nodes)
         return self.decoder.loss(z, [self.label_term(batch)])

@@ -38,7 +38,7 @@ class Fusion(ViewModel):
         for fold in training_folds(training, fold_count):
             chosen = torch.randperm(fold.hidden.num_edges)[: math.ceil(self.examples / fold_count)]
             positives = fold.hidden.edges[:, chosen]
-            negatives = training.negatives.sample(
+            negatives = training.draw_negatives(
                 fold.no_negatives, positives, _NEGATIVES_PER_POSITIVE
             )
             pairs = torch.cat([positives, negatives], dim=1)

@@ -133,8 +133,11 @@ def _spelled(key: str, value: Any) -> str:
         return literal(os.fspath(value))
     if isinstance(value, list | tuple):
         return f"[{','.join(_spelled(key, item) for item in value)}]"
+    if isinstance(value, Mapping):  # As an item of a list.
+        items = (f"{name}:{_spelled(key, item)}" for name, item in value.items())
+        return "{" + ",".join(items) + "}"
     require(
         isinstance(value, int | float | np.number | np.bool_),
-        f"{key} cannot be a {type(value).__name__}: give a number, a text, a path or a list.",
+        f"{key} cannot be a {type(value).__name__}: give a number, a text, a path, a list or a dict.",
     )
     return str(value)

@@ -88,34 +88,36 @@ def run_job(
 
 
 def _check_before_loading(job: Job) -> None:
-    """The checks that need torch, and so could not be made at the door."""
+    """The checks that need torch, and so could not be made when the `Job` was."""
     for name in job.metrics:
         check_metric("metrics", name)
-    model_arguments(job)
+    model_arguments(job)  # It refuses a setting that the model does not take.
 
 
 def _run_and_save(setup: Setup, folder: Path, loading_seconds: float, resumable: bool) -> Result:
     job = setup.job
-    with staged(folder, RESULT_FILE, _attempt_key(setup) if resumable else None, _OWN_FILES) as new:
+    with staged(
+        folder, RESULT_FILE, _attempt_key(setup) if resumable else None, _OWN_FILES
+    ) as pending:
         parts = []
         for seed in job.seeds:
-            parts.append(_finished_part(setup, seed, seed_folder(new, seed), loading_seconds))
+            parts.append(_finished_part(setup, seed, seed_folder(pending, seed), loading_seconds))
             setup.screen.seed_finished(parts[-1]["run"], parts[-1]["monitor"])
-            loading_seconds = 0.0
+            loading_seconds = 0.0  # The dataset was loaded once, and the first seed counts that.
 
         record = make_record(setup, parts)
         best = best_run(record["runs"], record["monitor"])
         split = setup.split(best["seed"])
         record |= describe_input(setup.dataset, split)
-        save_dataset(new / GRAPH_FILE, split.dataset)
+        save_dataset(pending / GRAPH_FILE, split.dataset)
         if job.refit:
-            tested = seed_folder(new, best["seed"]) / MODEL_FILE
-            refit_on_all_edges(setup, split, tested, best["best_epoch"], new / REFIT_FILE)
+            tested = seed_folder(pending, best["seed"]) / MODEL_FILE
+            refit_on_all_edges(setup, split, tested, best["best_epoch"], pending / REFIT_FILE)
 
-        record["files"] = checksums(new)
-        write_json(new / RESULT_FILE, record)
+        record["files"] = checksums(pending)
+        write_json(pending / RESULT_FILE, record)
         for seed in job.seeds:
-            (seed_folder(new, seed) / _PART_FILE).unlink()
+            (seed_folder(pending, seed) / _PART_FILE).unlink()
     return Result(record, folder)
 
 

@@ -65,7 +65,7 @@ def _notes_on_settings(setup: Setup, trains: bool) -> list[str]:
     """
     job = setup.job
     typed = {key_of(word) for word in job.origin.overrides}
-    unread = list(job.ignored)
+    unread = []
     if "teacher" in typed and setup.teacher is None:
         unread.append("teacher")
     if "negatives" in typed and not trains:
@@ -74,9 +74,14 @@ def _notes_on_settings(setup: Setup, trains: bool) -> list[str]:
         unread.append("exact_lists")
     if "dataset.new_share" in typed and "new" not in job.split.settings:
         unread.append("dataset.new_share")
-    if not unread:
-        return []
-    return [f"{job.model.name} has no use for {' or '.join(unread)} here: ignored."]
+    notes = []
+    if job.ignored:
+        notes.append(
+            f"The YAML file of {job.model.name} has no {' or '.join(job.ignored)}: ignored."
+        )
+    if unread:
+        notes.append(f"{job.model.name} has no use for {' or '.join(unread)} here: ignored.")
+    return notes
 
 
 def describe_input(dataset: Dataset, split: Split) -> dict[str, Any]:

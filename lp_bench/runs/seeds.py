@@ -74,22 +74,17 @@ def run_seed(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> d
         outcome = fit(model, training, split, hardware, loggers, label, checkpoint)
 
     evaluation = evaluate_model(model, split, job, outcome.monitor, hardware)
-    seconds |= {"fit": outcome.seconds, "test": evaluation.seconds}
-    run = {"split_hash": split.hash, "epochs": outcome.epochs, "best_epoch": outcome.best_epoch}
-    run["pairs"] = {name: s.counts() for name, s in zip(STAGES, split.stages.scored, strict=True)}
-    run |= split.facts
-    if chosen := _chosen_settings(model):
-        run["chosen"] = chosen
+    part = _part(seed, model, evaluation, seconds | {"fit": outcome.seconds})
+    part["run"] |= _about_split(split) | {
+        "epochs": outcome.epochs,
+        "best_epoch": outcome.best_epoch,
+    }
     if folds:
-        run["folds"] = [_validate_on(setup, fold, outcome.monitor) for fold in folds]
-    part = _part(seed, evaluation, seconds, run)
+        part["run"]["folds"] = [_validate_on(setup, fold, outcome.monitor) for fold in folds]
     part |= {"monitor": outcome.monitor, "protocol": split.protocol, "beside": {}}
-    for name, companion in companions.items():
-        other = evaluate_model(companion.model, split, job, outcome.monitor, hardware)
-        own_seconds = {"fit": companion.seconds, "test": other.seconds}
-        chosen = _chosen_settings(companion.model)
-        facts = {"chosen": chosen} if chosen else {}
-        part["beside"][name] = _part(seed, other, own_seconds, facts)
+    for name, (companion, fit_seconds) in companions.items():
+        beside = evaluate_model(companion, split, job, outcome.monitor, hardware)
+        part["beside"][name] = _part(seed, companion, beside, {"fit": fit_seconds})
 
     save_model(folder / MODEL_FILE, model, model_arguments(job), job.plugins)
     if job.save:
@@ -117,24 +112,27 @@ def refit_on_all_edges(setup: Setup, split: Split, tested: Path, epochs: int, pa
 
 
 def _part(
-    seed: int,
-    evaluation: Evaluation,
-    seconds: dict[str, float],
-    facts: dict[str, Any] | None = None,
+    seed: int, model: LinkPredictor, evaluation: Evaluation, seconds: dict[str, float]
 ) -> dict[str, Any]:
     """One model's entry in `runs`, with the sentences that the result gathers over the seeds."""
-    rounded = {step: round(value, 4) for step, value in seconds.items()}
+    seconds = seconds | {"test": evaluation.seconds}
+    run = {"seed": seed, "seconds": {step: round(value, 4) for step, value in seconds.items()}}
+    # Such as a weight that was chosen on validation. The long list of views stays in the model's file.
+    saved = model.saved_settings()
+    chosen = {name: saved[name] for name in saved if name not in ("views", "extra_views")}
+    if chosen:
+        run["chosen"] = chosen
     return {
-        "run": {"seed": seed, **(facts or {}), "seconds": rounded, **evaluation.record},
+        "run": run | evaluation.record,
         "approximations": evaluation.approximations,
         "warnings": evaluation.warnings,
     }
 
 
-def _chosen_settings(model: LinkPredictor) -> dict[str, Any]:
-    """What the model settled for itself, such as a weight chosen on validation. Views are left out."""
-    settings = model.saved_settings().items()
-    return {name: value for name, value in settings if not isinstance(value, list)}
+def _about_split(split: Split) -> dict[str, Any]:
+    """What a run records of its split."""
+    pairs = {name: stage.counts() for name, stage in zip(STAGES, split.stages.scored, strict=True)}
+    return {"split_hash": split.hash, "pairs": pairs, **split.facts}
 
 
 def _teach(setup: Setup, student: LinkPredictor, split: Split) -> Fitted:

@@ -60,11 +60,11 @@ class Batch:
     @cached_property
     def negatives(self) -> Tensor:
         """[2, Q] pairs that are no training edges."""
-        return self.training.negatives.sample(self.training.graph, self.positives)
+        return self.training.draw_negatives(self.training.graph, self.positives)
 
     @cached_property
     def pairs(self) -> Pairs:
-        """The positives, then the negatives."""
+        """The positives, then the negatives, as the `Pairs` that `decode` takes."""
         index = torch.cat([self.positives, self.negatives], dim=1)
         return Pairs(index, self.training.graph.num_nodes)
 

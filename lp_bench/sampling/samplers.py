@@ -34,7 +34,13 @@ class Sampler(ABC):
 
 
 class EdgeSampler(Sampler):
-    """Every training edge once: in one batch if they fit, else in shuffled ones of equal size."""
+    """Every training edge once: in one batch if they fit, else in shuffled ones of equal size.
+
+    Args:
+        batch_size: The most edges in a batch.
+        least_steps: The fewest batches in an epoch. Hiding the targets needs at least two.
+        hide_targets: Whether a batch's message graph lacks the batch's positives.
+    """
 
     def __init__(
         self, training: Training, batch_size: int, least_steps: int = 1, hide_targets: bool = False

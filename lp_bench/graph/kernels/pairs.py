@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from lp_bench.errors import LPBenchError
 from lp_bench.graph.kernels import fast_paths
 from lp_bench.graph.kernels.sparse import Csr, Pattern, at_least_single
 
@@ -34,6 +35,13 @@ class Pairs:
 
     def cross(self, first: Tensor, second: Tensor) -> Tensor:
         """Two [N, D] matrices -> [P] inner products <first_u, second_v>, without gradients."""
+        if (
+            first.shape != second.shape or len(first) != self.num_nodes
+        ):  # The kernel checks nothing.
+            raise LPBenchError(
+                f"Inner products need a row for each of the {self.num_nodes:,} nodes, and got the "
+                f"shapes {list(first.shape)} and {list(second.shape)}: mend the model or the view."
+            )
         first = first.detach()
         second = second.detach()
         fits_sparse_matrix = len(self) <= self.num_nodes**2

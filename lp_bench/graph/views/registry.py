@@ -13,6 +13,7 @@ from lp_bench.errors import require
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.views.context import ViewContext, per_graph
+from lp_bench.signatures import check_type
 
 #: The [P] values of each column of a view, by the column's name.
 Columns = dict[str, Tensor]
@@ -29,6 +30,11 @@ class View:
     needs_features: bool
     adapt: Callable[[Graph, Settings], Settings | None] | None
     approximation: Callable[[Graph, Settings], str | None] | None
+
+    def check_type(self, name: str, key: str, value: Any) -> None:
+        """Refuse a value for the setting `key` that its annotation rules out."""
+        annotation = inspect.signature(self.function).parameters[key].annotation
+        check_type(f"the view {name}'s {key}", value, annotation)
 
     @property
     def defaults(self) -> Settings:
@@ -99,8 +105,8 @@ def registered(name: str) -> View:
     """The view of this name."""
     require(
         isinstance(name, str) and name in _VIEWS,
-        f"{unknown('view', name, _VIEWS)} If it is a view of your own, import its module first "
-        "(on the command line, add plugin=MODULE). If a newer lp_bench saved it, upgrade.",
+        "For a view of your own, import its module first (on the command line, add plugin=MODULE), "
+        f"and for one that a newer lp_bench saved, upgrade. {unknown('view', name, _VIEWS)}",
     )
     return _VIEWS[name]
 

@@ -37,6 +37,7 @@ class ChosenView:
         settings = registered(name).defaults
         for key, value in given.items():
             settings[choice(f"setting of the view {name}", key, settings)] = _hashable(value)
+            registered(name).check_type(name, key, value)
         for key, value in settings.items():
             require(
                 value is not inspect.Parameter.empty,

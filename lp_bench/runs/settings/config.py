@@ -1,4 +1,4 @@
-"""The door: Hydra's untyped config comes in, and a checked `Job` goes on."""
+"""Where settings are checked: Hydra's untyped config comes in, and a `Job` goes on."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,11 +23,16 @@ def make_job(config: DictConfig, hydra: Any) -> Job:
     for key in values:
         choice("setting", key, [*setting_names(), *MODEL_SHORTHANDS, "preset"])
     for group in _GROUPS:
+        name = hydra.runtime.choices.get(group)
         require(
-            isinstance(values.get(group), dict) and "_target_" in values[group],
-            f"The {group} settings are incomplete: choose one with {group}=NAME (see --help).",
+            name and isinstance(values.get(group), dict),
+            f"The {group} settings are missing: choose one with {group}=NAME (see --help).",
         )
-        values[group] = Choice(str(hydra.runtime.choices[group]), values[group])
+        require(
+            "_target_" in values[group],
+            f"{group}/{name}.yaml has no _target_: add the dotted name of its class or function.",
+        )
+        values[group] = Choice(str(name), values[group])
     require(
         isinstance(values.get("trainer"), dict), "Write the trainer's settings as trainer.KEY=."
     )

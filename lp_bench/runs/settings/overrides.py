@@ -99,7 +99,7 @@ def _explain(error: Exception) -> str:
     first_line = str(error).partition("\n")[0].rstrip(".")
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
-        return unknown(group, name, error.options)
+        return f"{unknown(group, name, error.options)} For one of your own, add --config-dir DIR."
     if isinstance(error, OverrideParseException):
         return f"Cannot read '{error.override}': write KEY=VALUE, quoting special characters."
     if found := re.match(r"Could not override '(.+?)'", first_line):
