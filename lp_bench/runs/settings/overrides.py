@@ -27,6 +27,7 @@ _TEXT_LIST_KEYS = ("dataset.where",)
 _IMPLIED = {
     "dataset=file": {"dataset.edges"},
     "split=given": {"split.valid_edges", "split.test_edges"},
+    "split=temporal": {"split.repeats", "split.shift", "split.test_from", "split.valid_from"},
 }
 # An item of a list is in double quotes, in single quotes, or bare.
 _LIST_ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+?))\s*(?:,|$)""")
