@@ -10,7 +10,7 @@ from torch import Tensor
 from lp_bench.checks import count
 from lp_bench.data.dataset import Dataset, Events, Official
 from lp_bench.graph import Graph
-from lp_bench.graph.graph import new_numbers
+from lp_bench.graph.nodes import new_numbers
 from lp_bench.graph.walks import random_walks
 from lp_bench.storage.tensors import Tensors
 

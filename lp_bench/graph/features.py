@@ -1,14 +1,31 @@
-"""Node features, dense or sparse, and their normalisation."""
+"""Node features, dense or sparse, with their normalisation and their stored form."""
 
 import torch
 from torch import Tensor
 
-from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.kernels.sparse import Csr, Pattern
+from lp_bench.graph.nodes import Shape
+from lp_bench.storage.tensors import Tensors
 
 Features = Tensor | Csr
 NORMS = ("l2", "l1", "none")
 _SHORTEST_LENGTH = 1e-12  # Stands in for the length of a zero row.
 _SAFE_EXPONENT = 30  # Between 2**-30 and 2**30, a value's square and a row's sum fit in float32.
+
+
+def feature_tensors(x: Features | None) -> Tensors:
+    """The arrays that hold the features, under the names that a graph's files use."""
+    if isinstance(x, Csr):
+        return {"x_ptr": x.pattern.ptr, "x_col": x.pattern.col, "x_values": x.values}
+    return {} if x is None else {"x": x}
+
+
+def stored_features(found: Tensors, shape: Shape) -> Features | None:
+    """The features whose `feature_tensors` are among these."""
+    if "x_ptr" not in found:
+        return found.get("x")
+    pattern = Pattern(found["x_ptr"], found["x_col"], (shape.num_nodes, shape.num_features))
+    return Csr(pattern, found["x_values"])
 
 
 def normalized(x: Features, norm: str) -> Features:

@@ -5,52 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph.features import NORMS, Features, normalized
+from lp_bench.graph.features import NORMS, Features, feature_tensors, normalized, stored_features
 from lp_bench.graph.history import History
 from lp_bench.graph.kernels.fast_paths import KeySet
 from lp_bench.graph.kernels.indexing import ascending
 from lp_bench.graph.kernels.negatives import NonEdges
-from lp_bench.graph.kernels.sparse import Csr, Pattern
+from lp_bench.graph.kernels.sparse import Csr
 from lp_bench.graph.matrices import one_way_matrix, symmetric_matrix
+from lp_bench.graph.nodes import Shape, new_numbers, nodes_in
 from lp_bench.graph.space import LinkSpace
 from lp_bench.storage.tensors import Tensors, digest
 
 T = TypeVar("T")
 Direction = Literal["both", "out", "in"]
 MAX_NODES = 2**28
-_ON_DEVICE = ("edges", "weights", "features", "present", "history")
-
-
-class Shape(NamedTuple):
-    """What a model must know about a graph to size its weights."""
-
-    num_nodes: int
-    num_features: int  # 0 without features
-    bipartite: bool = False
-    directed: bool = False
-
-    @property
-    def width(self) -> int:
-        """The input width: one-hot features stand in for missing ones."""
-        return self.num_features or self.num_nodes
-
-
-def new_numbers(mask: Tensor) -> Tensor:
-    """[N] mask -> [N] the number that each of its nodes has once the others are removed."""
-    return mask.cumsum(0) - 1
-
-
-def nodes_in(pairs: Tensor, num_nodes: int) -> Tensor:
-    """[2, P] pairs -> the [N] mask of their nodes."""
-    mask = torch.zeros(num_nodes, dtype=torch.bool, device=pairs.device)
-    mask[pairs.flatten()] = True
-    return mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,9 +126,14 @@ class Graph:
         return self.memo(device, lambda: self._copied_to(device))
 
     def _copied_to(self, device: torch.device) -> Graph:
-        parts = {name: getattr(self, name) for name in _ON_DEVICE}
-        moved = {name: part.to(device) for name, part in parts.items() if part is not None}
-        return replace(self, **moved)
+        return replace(
+            self,
+            edges=self.edges.to(device),
+            weights=None if self.weights is None else self.weights.to(device),
+            features=None if self.features is None else self.features.to(device),
+            present=None if self.present is None else self.present.to(device),
+            history=None if self.history is None else self.history.to(device),
+        )
 
     def _linked(self, space: LinkSpace, edges: Tensor, weights: Tensor | None) -> Graph:
         linked = Graph.on(space, edges, weights)
@@ -363,19 +342,11 @@ class Graph:
         found = {"edges": self.edges.int()}
         if self.weights is not None:
             found["weights"] = self.weights
-        if isinstance(self.features, Csr):
-            found["x_ptr"] = self.features.pattern.ptr
-            found["x_col"] = self.features.pattern.col
-            found["x_values"] = self.features.values
-        elif self.features is not None:
-            found["x"] = self.features
+        found |= feature_tensors(self.features)
         if self.present is not None:
             found["present"] = self.present
         if self.history is not None:
-            found["row_pairs"] = self.history.pairs.int()
-            found["row_times"] = self.history.times
-            if self.history.weights is not None:
-                found["row_weights"] = self.history.weights
+            found |= self.history.tensors()
         if self.repeats:
             found["repeats"] = torch.tensor([True])
         return found
@@ -383,21 +354,13 @@ class Graph:
     @classmethod
     def from_tensors(cls, found: Tensors, shape: Shape, left: int | None = None) -> Graph:
         """The graph whose `tensors()` these are."""
-        features: Features | None = found.get("x")
-        if "x_ptr" in found:
-            pattern = Pattern(found["x_ptr"], found["x_col"], (shape.num_nodes, shape.num_features))
-            features = Csr(pattern, found["x_values"])
-        history = None
-        if "row_pairs" in found:
-            pairs = found["row_pairs"].long()
-            history = History(pairs, found.get("row_weights"), found["row_times"])
         return cls(
             LinkSpace.of(shape.num_nodes, left, shape.directed),
             edges=found["edges"].long(),
             weights=found.get("weights"),
-            features=features,
+            features=stored_features(found, shape),
             present=found.get("present"),
-            history=history,
+            history=History.from_tensors(found),
             repeats="repeats" in found,
         )
 

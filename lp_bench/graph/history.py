@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from lp_bench.storage.tensors import Tensors
+
 
 @dataclass(frozen=True, eq=False)
 class History:
@@ -47,3 +49,17 @@ class History:
     def rows_before(self, row: int) -> int:
         """How many rows are strictly earlier than this one. A cut there parts no equal times."""
         return int(torch.searchsorted(self.times, self.times[row]))
+
+    def tensors(self) -> Tensors:
+        """The arrays that hold the rows, under the names that a graph's files use."""
+        found = {"row_pairs": self.pairs.int(), "row_times": self.times}
+        if self.weights is not None:
+            found["row_weights"] = self.weights
+        return found
+
+    @classmethod
+    def from_tensors(cls, found: Tensors) -> History | None:
+        """The history whose `tensors()` are among these, if any."""
+        if "row_pairs" not in found:
+            return None
+        return cls(found["row_pairs"].long(), found.get("row_weights"), found["row_times"])

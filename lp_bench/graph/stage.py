@@ -8,7 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from lp_bench.graph.graph import Graph, new_numbers, nodes_in
+from lp_bench.graph.graph import Graph
+from lp_bench.graph.nodes import new_numbers, nodes_in
 from lp_bench.graph.pair_set import PairSet
 
 Selector = Tensor | slice

@@ -15,7 +15,7 @@ from lp_bench.data.splits.roles import share_of
 from lp_bench.data.splits.stages import Stages
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Graph, Stage
-from lp_bench.graph.graph import nodes_in
+from lp_bench.graph.nodes import nodes_in
 from lp_bench.graph.stage import EVERYTHING, Groups
 
 _USUAL_VALID = 0.05

@@ -17,7 +17,7 @@ from lp_bench.data.splits.roles import TEST, TRAIN, VALID, share_of
 from lp_bench.data.splits.stages import Stages
 from lp_bench.errors import require
 from lp_bench.graph import Stage
-from lp_bench.graph.graph import new_numbers
+from lp_bench.graph.nodes import new_numbers
 from lp_bench.graph.stage import EVERYTHING, Arrivals, Groups
 
 LATER = 3  # The role of edges that arrive after training, and exist in the test graph alone.

@@ -15,8 +15,8 @@ from lp_bench.data.splits.roles import check_fractions
 from lp_bench.data.splits.stages import Stages
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Graph, History, Stage
-from lp_bench.graph.graph import nodes_in
 from lp_bench.graph.kernels.indexing import ascending
+from lp_bench.graph.nodes import nodes_in
 from lp_bench.graph.stage import Groups
 
 _USUAL_SHIFT = 0.1
