@@ -1,4 +1,4 @@
 _target_: lp_bench.models.tuning.BestHeuristic
-# ra, aa, cn or l3. Unset: the best of them on validation.
+# ra, aa, cn, l3 or, on a directed graph, undirected_ra. Unset: the best of them on validation.
 kind: null
 monitor: ndcg@20

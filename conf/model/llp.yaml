@@ -1,14 +1,20 @@
 defaults: [mlp, _self_]
 _target_: lp_bench.models.LLP
-# The weights of the label, rank and distribution losses, and those to switch off.
+# The losses to switch off, among label, rank and distribution.
 without: []
+# The weight of the label loss.
 alpha: 0.1
+# The weight of the rank loss.
 beta: 1.0
+# The weight of the distribution loss.
 gamma: 1.0
 # The rank loss's margin.
 delta: 0.1
+# The distribution loss's temperature.
 temperature: 1.0
-# A context has walks x hops nodes from random walks, and `rate` times as many uniform ones.
+# The random walks whose nodes are in an anchor's context.
 walks: 3
+# The steps of each walk.
 hops: 2
+# The uniform nodes in a context for each node from a walk.
 rate: 2

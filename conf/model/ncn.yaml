@@ -6,19 +6,24 @@ layers: 1
 hidden: 256
 output_layers: 1
 dropout:
+  # The dropout rate on the features.
   input: 0.3
+  # The dropout rate on the encoder's states.
   encoder: 0.1
-  # After the untrained steps. Trained layers have none.
+  # The dropout rate after the untrained steps. Trained layers have none.
   tail: 0.0
+  # The dropout rate within the decoder's MLPs.
   decoder: 0.05
+  # The share of edges that each step hides from the encoder.
   encoder_edges: 0.0
+  # The share of edges that each step hides when it finds common neighbours.
   decoder_edges: 0.0
 normalize: none
-# The encoder's rate.
+# The encoder's learning rate.
 lr: 0.005
 decoder_lr: 0.002
 epochs: 100
 patience: 100
 monitor: hits@100
-# Unset: an eighth of the edges, and at most 65,536.
+# The most edges in a step. Unset: an eighth of the edges, and at most 65,536.
 batch_size: null

@@ -1,7 +1,6 @@
 _target_: lp_bench.models.filters.RP3Beta
-# These two are chosen on validation where they are unset.
-# How many similar targets each target keeps. Time grows with it.
+# How many similar targets each target keeps. Time grows with it. Unset: chosen on validation.
 neighbours: null
-# More favours rare targets.
+# More favours rare targets. Unset: chosen on validation.
 beta: null
 monitor: ndcg@20

@@ -64,7 +64,7 @@ class EmbeddingModel(LinkPredictor):
     graph, the decoder pairs the first half of u's vector with the second half of v's.
 
     Args:
-        hidden: The width of a node's vector.
+        hidden: The width of a node's vector. Where it has a source and a target half, it is even.
         decoder: `dot` scores a pair by the inner product, and `mlp` by an MLP on z_u * z_v.
         dropout: The rate between layers, also in the decoder.
         input_dropout: The rate on the features that `inputs` returns.

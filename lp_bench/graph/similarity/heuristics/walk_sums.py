@@ -82,18 +82,31 @@ class WalkSums(Similarity):
     def columns(self, nodes: Tensor) -> Tensor:
         # Horner's rule, from the longest walks down. The first step is written in, not multiplied.
         neighbours = self.graph.out_adjacency[nodes].pattern
-        first_step = (neighbours.col.long(), neighbours.row.long())
+        first_step = (
+            neighbours.col.long() * len(nodes) + neighbours.row
+        )  # Places in the flat table.
+        ones = torch.ones(len(first_step), device=nodes.device)
         total = torch.zeros(self.graph.num_nodes, len(nodes), device=nodes.device)
-        total[first_step] = self.coefficients[-1]
+        total.view(-1).index_fill_(0, first_step, self.coefficients[-1])
         for coefficient in reversed(self.coefficients[:-1]):
             total = self._step_for_columns @ total
             if coefficient:
-                total[first_step] += coefficient
+                total.view(-1).index_add_(0, first_step, ones, alpha=coefficient)
         return total
 
     def pairs(self, pairs: Pairs) -> Tensor:
         if self.coefficients == _TWO_STEPS:
             return self._two_steps(pairs)
+        if not self.graph.space.directed:
+            return self._longer_walks(pairs)
+        # Many directed pairs have a source that no link leaves, or a target that none enters.
+        is_open = (self.graph.out_degrees[pairs.u] > 0) & (self.graph.in_degrees[pairs.v] > 0)
+        sums = torch.zeros(len(pairs), device=pairs.u.device)
+        if is_open.any():
+            sums[is_open] = self._longer_walks(Pairs(pairs.index[:, is_open], pairs.num_nodes))
+        return sums
+
+    def _longer_walks(self, pairs: Pairs) -> Tensor:
         if is_small(self.graph) or not self._rows_are_cheaper(pairs):
             return from_columns(self.columns, pairs)
         return self._meeting_halfway(pairs.index, len(self.coefficients))
