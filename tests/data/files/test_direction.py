@@ -41,13 +41,11 @@ DECLARED = {
     "konect": lambda graph: written(
         "out.g", f"% {'asym' if graph.is_directed() else 'sym'}\n{ROWS}"
     ),
-    "snap": lambda graph: written(
-        "g.txt", f"# {'Directed' if graph.is_directed() else 'Undirected'} graph: g\n{ROWS}"
-    ),
 }
 MATRIX = nx.to_scipy_sparse_array(DIGRAPH)
 PLAIN = {
     "text": lambda: written("g.txt", ROWS),
+    "snap": lambda: written("g.txt", f"# Directed graph: g\n{ROWS}"),
     "pairs": lambda: ARCS,
     "frame with the target first": lambda: pd.DataFrame(ARCS, columns=["from", "to"])[
         ["to", "from"]
@@ -85,6 +83,8 @@ def test_a_plain_input_is_directed_on_request_and_says_so(route):
 def test_a_list_with_each_link_once_gets_the_hint_only_from_its_titles():
     once = list(DIGRAPH.to_undirected().edges)
     assert "dataset.directed" not in str(load(once).notes)
+    snap = written("g.txt", f"# Undirected graph: g\n# FromNodeId ToNodeId\n{ROWS}")
+    assert "dataset.directed" not in str(load(snap).notes)
     assert "dataset.directed" in str(load(pd.DataFrame(once, columns=["citing", "cited"])).notes)
 
 
@@ -120,3 +120,9 @@ def test_pairs_to_score_are_read_by_the_titles_of_the_training_file(tmp_path):
     save_dataset(tmp_path / "graph", dataset)
     names = Names.of(load_dataset(tmp_path / "graph"))
     assert torch.equal(names.pairs(names.table(rows, "pairs")), dataset.graph.edges)
+
+
+def test_titles_may_put_the_target_of_a_pair_first():
+    names = Names.of(load(DIGRAPH))
+    table = names.table(pd.DataFrame({"page_2": [5], "page_1": [7]}), "pairs")
+    assert names.pairs(table).tolist() == [[7], [5]]

@@ -97,15 +97,9 @@ def _from_cells(path: Path, settings: Settings) -> Listing:
     table = with_header(cells, Clues(settings.header, "header", titles))
     if settings.header is None:
         lines.ask_about_size_line(table)
-    return Listing(table, directed=_direction_in_comments(table.comments))
-
-
-def _direction_in_comments(comments: list[str]) -> bool | None:
-    """SNAP's files begin with `# Directed graph` or `# Undirected graph`."""
-    for comment in comments:
-        if found := re.match(r"#\s*(Directed|Undirected) graph", comment):
-            return found[1] == "Directed"
-    return None
+    # SNAP's files say this in a comment. Their other comment, "Directed graph", decides nothing.
+    is_undirected = any(re.match(r"#\s*Undirected graph", comment) for comment in table.comments)
+    return Listing(table, directed=False if is_undirected else None)
 
 
 def _from_object(source: Any, settings: Settings) -> Listing:
