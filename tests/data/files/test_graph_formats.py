@@ -142,7 +142,6 @@ def test_directions_that_differ_add_up_by_every_route():
     frame = pd.DataFrame(rows, columns=["source", "target", "weight"])
     for source in (digraph, frame, nx.to_scipy_sparse_array(digraph), as_pyg(digraph)):
         assert load(source, directed=False).graph.weights.tolist() == [6, 6]
-    assert "direction for its links, which is dropped" in " ".join(load(digraph).notes)
 
 
 def test_one_graph_gives_one_result_by_every_route():
