@@ -44,6 +44,7 @@ views:
   - likeness_to_neighbours
   - directed_degrees
   - reverse_link
+  - levels
   - two_step_paths
   - {name: sources_and_targets, of: similar_nodes}
   - {name: sources_and_targets, of: low_rank}

@@ -15,6 +15,8 @@ from lp_bench.graph.views.registry import Columns, Settings, view
 from lp_bench.graph.views.selection import ChosenView
 
 _NEIGHBOURS_AT_ONCE = 2**22
+_PULL = 0.2
+_LEVEL_ROUNDS = 40
 
 
 def _if_directed(graph: Graph, settings: Settings) -> Settings | None:
@@ -43,6 +45,34 @@ def _degree_counts(context: ViewContext) -> Columns:
 def reverse_link(context: ViewContext, pairs: Pairs) -> Tensor:
     """1 if v → u is a link, else 0."""
     return context.graph.has_edges(pairs.index.flip(0)).float()
+
+
+@view("direction", adapt=_if_directed)
+def levels(context: ViewContext, pairs: Pairs) -> Columns:
+    """Each end's level, and the climb from u to v, where a typical link climbs one level.
+
+    Citations lead to older papers and votes to higher ranks, so links seldom lead down.
+    """
+    level = _levels(context)
+    source = level.take(pairs.u)
+    target = level.take(pairs.v)
+    return {"source": source, "target": target, "climb": target - source}
+
+
+@per_graph
+def _levels(context: ViewContext) -> Tensor:
+    """[N] SpringRank (De Bacco et al., 2018): h minimises Σ (h_v − h_u − 1)² + pull · Σ h².
+
+    Each round moves a node to where its links, and the pull towards 0, want it.
+    """
+    graph = context.graph
+    surplus = (graph.in_degrees - graph.out_degrees).float().unsqueeze(1)
+    stiffness = (graph.in_degrees + graph.out_degrees).float().unsqueeze(1) + _PULL
+    level = torch.zeros_like(surplus)
+    for _ in range(_LEVEL_ROUNDS):
+        of_neighbours = graph.out_adjacency @ level + graph.in_adjacency @ level
+        level = (of_neighbours + surplus) / stiffness
+    return level.squeeze(1)
 
 
 @view("direction", adapt=_if_directed)

@@ -16,7 +16,7 @@ from lp_bench.graph import Graph, Pairs
 from lp_bench.graph.history import History
 from lp_bench.graph.retrieval import Offer, Retriever
 from lp_bench.graph.views import ViewContext
-from lp_bench.graph.views.direction import two_step_paths
+from lp_bench.graph.views.direction import levels, two_step_paths
 from lp_bench.graph.views.time import activity, contacts, decayed_neighbours, decayed_similar_nodes
 from lp_bench.sampling import Training
 from lp_bench.sampling.examples import training_folds
@@ -61,6 +61,16 @@ def test_two_step_paths_equal_matrix_products(seed):
         assert_close(found[name].expm1().view(NODES, NODES), first @ second)
         allocated = first / graph.degrees.clamp(min=1) @ second
         assert_close(as_counts(found[f"{name}_allocated"]), allocated)
+
+
+@given(seeds)
+def test_levels_solve_the_equations_of_springrank(seed):
+    graph = log_graph(seed, rows=30)
+    out = graph.out_adjacency.to_dense()
+    springs = torch.diag(out.sum(0) + out.sum(1) + 0.2) - out - out.T
+    level = torch.linalg.solve(springs, out.sum(0) - out.sum(1))
+    climb = levels(ViewContext(graph), PAIRS)["climb"].view(NODES, NODES)
+    assert_close(climb, level - level.unsqueeze(1), atol=0.1, rtol=0.1)
 
 
 @given(seeds)
