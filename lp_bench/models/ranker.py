@@ -70,11 +70,12 @@ class Ranker(ViewModel):
         projected = self.project(graph)
         fold_count = min(math.ceil(self.examples * FOLDS / graph.num_edges), FOLDS)
         folds = list(training_folds(training, fold_count))
+        most_links = math.ceil(self.examples / len(folds))
         parts = []
-        for fold in folds:
+        while folds:
+            fold = folds.pop(0)  # Its graph keeps all that is derived from it, so it must not stay.
             context = ViewContext(fold.graph, projected)
             retriever = Retriever(fold.graph, self.retrieval_vectors(context))
-            most_links = math.ceil(self.examples / len(folds))
             pairs, labels, offsets = shortlisted_pairs(fold, retriever, most_links)
             parts.append(Examples(self.view_table(context, pairs), labels, offsets))
         return Examples.joined(parts)

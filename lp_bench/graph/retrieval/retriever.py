@@ -26,6 +26,7 @@ _KEPT = 100  # The nodes two steps away from which a walk goes on.
 _LOW_RANK_WEIGHT = 0.2
 _POPULARITY_WEIGHT = 1e-9  # Only decides among targets for which nothing else speaks.
 _CELLS_AT_ONCE = 2**20
+_QUERIES_AT_ONCE = 1024
 
 
 class Offer(NamedTuple):
@@ -141,9 +142,8 @@ class Retriever:
         for block in sources.split(max(_CELLS_AT_ONCE // most, 1)):
             low_rank = (vectors[block].double() @ popular_vectors.T).float()
             low_rank.clamp_(min=0).add_(_POPULARITY_WEIGHT)
-            scores = self._walks(block) + self._best_popular(
-                block, popular, low_rank, offer, length
-            )
+            best_popular = self._best_popular(block, popular, low_rank, offer, length)
+            scores = self._walks(block) + best_popular
             scores.data *= offered.cpu().numpy().take(scores.indices)
             scores = _unknown(scores, block, offer)
             best = heaviest(scores, length, ties=scores.indices).sorted_indices()
@@ -181,12 +181,11 @@ class Retriever:
         with self._lock:
             if side not in self._indexes:
                 self._indexes[side] = VectorIndex(self.vectors, Offer.of(self.graph).targets(side))
+        index = self._indexes[side]
         parts = []
-        for block in sources.split(_CELLS_AT_ONCE // 1024):
+        for block in sources.split(_QUERIES_AT_ONCE):
             # Known links are among the most alike, so twice as many are fetched.
-            scores, nodes = self._indexes[side].search(
-                self.vectors[block], 2 * length, offer.allowed
-            )
+            scores, nodes = index.search(self.vectors[block], 2 * length, offer.allowed)
             nodes = offer.only_new(block, nodes.masked_fill(scores == -torch.inf, -1))
             new_first = (nodes < 0).argsort(dim=1, stable=True)
             parts.append(nodes.gather(1, new_first[:, :length]))
