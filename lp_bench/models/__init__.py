@@ -1,14 +1,20 @@
-"""Link predictors as LightningModules. `conf/model/` gives each its name and settings."""
+"""Link predictors as LightningModules. `conf/model/` gives each its name and settings.
+
+Every module with a model is imported here, because a saved model opens only if its class is.
+"""
 
 from lp_bench.models.base import LinkPredictor
 from lp_bench.models.embedding import EmbeddingModel
+from lp_bench.models.filters import Cheby, Ease, RP3Beta
 from lp_bench.models.fusion import Fusion
 from lp_bench.models.gnn import GNN, SimplifiedGNN
 from lp_bench.models.heuristics import Heuristic
 from lp_bench.models.ncn import NCN
 from lp_bench.models.ranker import Ranker
+from lp_bench.models.recency import LastContact, Recent
 from lp_bench.models.shallow import MatrixFactorization, Node2Vec
 from lp_bench.models.students import LLP, MLP, LogitKD, ReprKD, Student
+from lp_bench.models.tuning import BestHeuristic
 from lp_bench.models.untrained import UntrainedGNN
 
 __all__ = [
@@ -16,14 +22,20 @@ __all__ = [
     "LLP",
     "MLP",
     "NCN",
+    "BestHeuristic",
+    "Cheby",
+    "Ease",
     "EmbeddingModel",
     "Fusion",
     "Heuristic",
+    "LastContact",
     "LinkPredictor",
     "LogitKD",
     "MatrixFactorization",
     "Node2Vec",
+    "RP3Beta",
     "Ranker",
+    "Recent",
     "ReprKD",
     "SimplifiedGNN",
     "Student",

@@ -1,5 +1,7 @@
 """What every model in conf/model/ must do. It runs on CUDA too, where there is a GPU."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -162,6 +164,13 @@ def test_on_a_log_it_saves_lists_and_says_whether_it_tells_direction(name, direc
     assert_close(best, offered.topk(5).values, **tolerance)
     listed = torch.stack([torch.arange(2).repeat_interleave(5), targets.flatten()])
     assert_close(model.score(graph, listed), best.flatten(), **tolerance)
+
+
+def test_a_new_process_knows_the_class_of_every_saved_model():
+    code = "from lp_bench.models.saving import LinkPredictor; print(*LinkPredictor.subclasses)"
+    known = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    classes = {settings_of(name)["_target_"].rpartition(".")[2] for name in MODELS}
+    assert classes <= set(known)
 
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
