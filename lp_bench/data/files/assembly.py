@@ -62,10 +62,22 @@ def _space(
     num_nodes = sum(map(len, sides))
     if links.bipartite:
         return LinkSpace.of(num_nodes, left=len(sides[0]))
-    if links.directed and is_mirrored(num_nodes, pairs, weights):
+    if links.directed and _holds_each_link_twice(links, num_nodes, pairs, weights):
         refuse_direction(settings.directed, f"{links.label} holds every link both ways alike")
         return LinkSpace.of(num_nodes)
     return LinkSpace.of(num_nodes, directed=bool(links.directed))
+
+
+def _holds_each_link_twice(
+    links: Links, num_nodes: int, pairs: Tensor, weights: Tensor | None
+) -> bool:
+    """A reverse at another time is an answer, and not the same link again."""
+    if not is_mirrored(num_nodes, pairs, weights):
+        return False
+    if links.times is None:
+        return True
+    time_ranks = torch.tensor(links.times).unique(return_inverse=True)[1] + 1
+    return is_mirrored(num_nodes, pairs, time_ranks)
 
 
 def _on_direction(links: Links, merged: Merged, settings: Settings) -> list[str]:
