@@ -135,7 +135,8 @@ def test_the_ranker_learns_that_messages_are_answered():
     log["time"] = np.concatenate([sent, answered])
     result = lp_bench.train(dataset=log, dataset__directed=True)
     recall = result.summary["test"]["recall@20"]["mean"]
-    assert recall > 0.45 > 0.2 > result.beside["recent"]["summary"]["test"]["recall@20"]["mean"]
+    # A quarter of the test's rows answer a message from before the cut. The rest are chance.
+    assert recall > 0.25 > 0.15 > result.beside["recent"]["summary"]["test"]["recall@20"]["mean"]
     assert result.counts["directed"]
 
 
