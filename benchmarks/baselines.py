@@ -11,6 +11,7 @@ a CSR adjacency, `randint` negatives, `index_select`, fused Adam and an AUC in t
 each undirected edge once, as lp_bench does.
 """
 
+import gc
 import json
 import sys
 import warnings
@@ -92,6 +93,7 @@ def train(epoch: Callable[[], float], epochs: int, patience: int) -> int:
 
 
 def main(path: str, task: str, *words: str) -> None:
+    gc.freeze()  # As lp_bench's command line does after its imports.
     torch.manual_seed(0)
     data = load(path)
     if task == "train":

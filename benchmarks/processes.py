@@ -15,6 +15,12 @@ from typing import NamedTuple
 
 HERE = Path(__file__).parent.resolve()
 LIMIT_SECONDS = 240
+#: The allocator settings that the command line gives its own process. The baselines get them too.
+ALLOCATOR = {
+    "THP_MEM_ALLOC_ENABLE": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**26),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
 
 
 class Cost(NamedTuple):
@@ -29,9 +35,12 @@ class Cost(NamedTuple):
         return self
 
 
-def python(*words: object, folder: Path | str = ".", cache: Path | None = None) -> Cost:
-    """Run Python with its own allocator settings, not with those of this process."""
-    env = {key: value for key, value in os.environ.items() if key != "THP_MEM_ALLOC_ENABLE"}
+def python(
+    *words: object, folder: Path | str = ".", cache: Path | None = None, tuned: bool = False
+) -> Cost:
+    """Run Python, with the `ALLOCATOR` settings only if `tuned`."""
+    env = {key: value for key, value in os.environ.items() if key not in ALLOCATOR}
+    env |= ALLOCATOR if tuned else {}
     env["PYTHONPATH"] = os.pathsep.join([str(HERE), str(HERE.parent)])
     env |= {"LP_BENCH_DATA": str(cache)} if cache else {}
     with tempfile.TemporaryFile("w+") as output:
@@ -72,7 +81,7 @@ def save_split(path: Path, settings: str) -> None:
 
 
 def baseline(path: Path, *words: object) -> Cost:
-    return python(HERE / "baselines.py", path, *words)
+    return python(HERE / "baselines.py", path, *words, tuned=True)
 
 
 def baseline_epochs(dataset: str, *models: str) -> dict[str, list[float]]:
