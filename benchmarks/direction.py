@@ -6,8 +6,8 @@ It prints the CPU seconds to fit for a fixed number of epochs and to test, and t
 this adds to the process. Each job runs in a fork of its own, so it needs Linux.
 """
 
+import ctypes
 import multiprocessing
-import resource
 import sys
 import time
 from dataclasses import replace
@@ -30,7 +30,9 @@ TRAINER = {"max_epochs": 30, "accelerator": "cpu", "devices": 1, "precision": "3
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """The most memory that this fork has held."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def measure(name: str, graph: Graph) -> tuple[float, float, str]:
@@ -39,6 +41,10 @@ def measure(name: str, graph: Graph) -> tuple[float, float, str]:
     split = RandomSplit(Dataset(graph))
     valid, test, _ = split.stages
     hardware = Hardware.of(TRAINER)
+    ctypes.CDLL(None).malloc_trim(
+        0
+    )  # Freed memory would otherwise be reused without being counted.
+    Path("/proc/self/clear_refs").write_text("5")  # This resets the process's own peak.
     memory_before = peak_megabytes()
     started = time.process_time()
     with hardware.seeded(0):

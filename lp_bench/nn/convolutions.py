@@ -64,7 +64,10 @@ class OutAndIn(nn.Module):
         self.incoming = make_layer("in")
 
     def forward(self, x: Features, graph: Graph) -> Tensor:
-        total = self.outgoing(x, graph) + self.incoming(x, graph)
+        total = self.outgoing(x, graph)
+        if isinstance(self.outgoing, PygLayer):  # Its gradient may need its output as it is.
+            total = total.clone()
+        total += self.incoming(x, graph)
         return total.div_(2)
 
 

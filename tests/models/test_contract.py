@@ -154,7 +154,8 @@ def test_on_a_log_it_saves_lists_and_says_whether_it_tells_direction(name, direc
     assert_close(trained.score(graph, pairs).cpu(), scores, **tolerance)
     assert_close(model.score(graph, pairs[:, ::7]), scores[::7], **tolerance)
 
-    assert model.tells_direction != torch.equal(scores, model.score(graph, pairs.flip(0)))
+    is_symmetric = torch.equal(scores, model.score(graph, pairs.flip(0)))
+    assert is_symmetric != (directed and model.tells_direction)
     if "views" not in settings and name != "heuristic":  # What these use decides it.
         assert model.tells_direction == (directed and name not in SYMMETRIC)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from lp_bench.graph.graph import Graph
+from lp_bench.graph.graph import Direction, Graph
 from lp_bench.graph.kernels.indexing import offsets, ranges, spans
 from lp_bench.graph.kernels.sparse import Csr, Pattern
+from lp_bench.graph.similarity.powers import adjacency_of
 
 # The work is done in passes of these sizes, so that the index arrays stay in cache.
 _PAIRS_PER_PASS = 2**17
@@ -16,21 +17,24 @@ _SIGNATURE_BITS = 64
 _BELOW_ONE = 0.999  # A shift of 1, which rounding could give, would step past the last neighbour.
 
 
-def may_overlap(graph: Graph, pairs: Tensor) -> Tensor:
-    """[2, P] pairs -> the places of those that may have a common neighbour.
+def may_overlap(
+    graph: Graph, pairs: Tensor, of_source: Direction = "both", of_target: Direction = "both"
+) -> Tensor:
+    """[2, P] pairs -> the places of those whose neighbours in these directions may overlap.
 
     On a sparse graph few remain, and the test costs far less than looking neighbours up.
     """
-    signatures = graph.memo("signatures", lambda: _signatures(graph))
+    sources = graph.memo(("signatures", of_source), lambda: _signatures(graph, of_source))
+    targets = graph.memo(("signatures", of_target), lambda: _signatures(graph, of_target))
     share_a_bit = []
     for u, v in pairs.split(_PAIRS_PER_PASS, dim=1):
-        share_a_bit.append(signatures.take(u).bitwise_and_(signatures.take(v)).bool())
+        share_a_bit.append(sources.take(u).bitwise_and_(targets.take(v)).bool())
     return torch.cat(share_a_bit).nonzero().squeeze(1)
 
 
-def _signatures(graph: Graph) -> Tensor:
+def _signatures(graph: Graph, direction: Direction) -> Tensor:
     """[N] words of 64 bits, in which each neighbour sets the bit that its number chooses."""
-    pattern = graph.adjacency.pattern
+    pattern = adjacency_of(graph, direction).pattern
     flags = torch.zeros(graph.num_nodes, _SIGNATURE_BITS, dtype=torch.uint8, device=graph.device)
     flags[pattern.row, pattern.col & (_SIGNATURE_BITS - 1)] = 1
     # Read as int64, a row is 8 words with a flag in the lowest bit of each byte. Shifting word i
@@ -62,16 +66,25 @@ def two_step_sums(graph: Graph, pairs: Tensor, weights: Tensor) -> Tensor:
     """`common_neighbour_sums` over only those w that lie on a walk u → w → v."""
     if not graph.space.directed:
         return common_neighbour_sums(graph, pairs, weights)
+    is_cheaper = graph.out_degrees[pairs[0]] <= graph.in_degrees[pairs[1]]
+    sums = weights.new_empty(pairs.shape[1])
+    sums[is_cheaper] = _two_steps_from(graph, "out", pairs[:, is_cheaper], weights)
+    sums[~is_cheaper] = _two_steps_from(graph, "in", pairs[:, ~is_cheaper].flip(0), weights)
+    return sums
+
+
+def _two_steps_from(graph: Graph, direction: Direction, pairs: Tensor, weights: Tensor) -> Tensor:
+    """[P] sums over the walks that reach each pair's second node from its first, in `direction`."""
+    adjacency = adjacency_of(graph, direction)
+    starts, ends = pairs
     sums = [weights.new_empty(0, 1)]
-    done = 0
-    for counts, neighbours in _common_by_pass(graph, pairs):
-        common = _indicator(graph, counts, neighbours)
-        u, v = pairs[:, done + common.pattern.row]
-        leaves_source = graph.has_edges(torch.stack([u, neighbours]))
-        enters_target = graph.has_edges(torch.stack([neighbours, v]))
-        on_walks = common.with_values((leaves_source & enters_target).float())
+    for span in spans(adjacency.pattern.sizes[starts], _LOOKUPS_PER_PASS):
+        first_steps = adjacency[starts[span]]
+        second_steps = torch.stack([first_steps.pattern.col, ends[span][first_steps.pattern.row]])
+        if direction == "in":
+            second_steps = second_steps.flip(0)
+        on_walks = first_steps.with_values(graph.has_edges(second_steps).float())
         sums.append(on_walks @ weights.unsqueeze(1))
-        done += len(counts)
     return torch.cat(sums).squeeze(1)
 
 

@@ -112,7 +112,7 @@ class WalkSums(Similarity):
         return self._meeting_halfway(pairs.index, len(self.coefficients))
 
     def _two_steps(self, pairs: Pairs) -> Tensor:
-        places = may_overlap(self.graph, pairs.index)
+        places = may_overlap(self.graph, pairs.index, *ways_of(self.graph))
         rest = Pairs(torch.stack([pairs.u.take(places), pairs.v.take(places)]), pairs.num_nodes)
         # Both ways add the same numbers in the same order, so the choice changes no score.
         if self._lookups_are_cheaper(rest):
@@ -122,8 +122,9 @@ class WalkSums(Similarity):
         return sums.new_zeros(len(pairs)).scatter_(0, places, sums)
 
     def _lookups_are_cheaper(self, pairs: Pairs) -> bool:
-        degrees = self.graph.degrees
-        lookups = torch.minimum(degrees.index_select(0, pairs.u), degrees.index_select(0, pairs.v))
+        from_source = self.graph.out_degrees.index_select(0, pairs.u)
+        from_target = self.graph.in_degrees.index_select(0, pairs.v)
+        lookups = torch.minimum(from_source, from_target)
         columns = min(len(pairs), self.graph.num_nodes)
         work_per_column = self.graph.in_adjacency.nnz + _COLUMN_CELL_WORK * self.graph.num_nodes
         dense_work = columns * work_per_column + _SORTING_WORK * len(pairs)
