@@ -34,7 +34,7 @@ views:
   - {name: feature_cosine, form: whitened}
   - {name: smoothed_cosines, form: principal, depths: [[1, 1], [3, 3], [0, 1]]}
   - {name: smoothed_cosines, form: aligned, depths: [[3, 3], [0, 2]]}
-  - {name: word_cosines, depths: [[0, 1], [1, 1]]}
+  - {name: word_cosines, depths: [[0, 1], [1, 1], [0, 2]]}
   - standing_out
   - crowding
   - neighbourhood_crowding

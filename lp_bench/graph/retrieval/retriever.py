@@ -18,7 +18,7 @@ from lp_bench.graph.similarity.neighbours import HUB_LIMIT, degree_scaled, sorte
 from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
 from lp_bench.graph.similarity.spectrum import affordable_rank, shared_spectrum
 
-#: How many targets the edges put on a shortlist. Node vectors add half as many again.
+#: How many targets the edges put on a shortlist. Node vectors add as many again.
 SHORTLIST = 160
 #: How many of the best-connected targets the low-rank score is computed for.
 POPULAR = 4096
@@ -27,6 +27,7 @@ _LOW_RANK_WEIGHT = 0.2
 _POPULARITY_WEIGHT = 1e-9  # Only decides among targets for which nothing else speaks.
 _CELLS_AT_ONCE = 2**20
 _QUERIES_AT_ONCE = 1024
+_SPARE = 32
 
 
 class Offer(NamedTuple):
@@ -94,7 +95,7 @@ class Retriever:
 
         The first `length` places come from the edges, best first. Those from the vectors follow.
         """
-        width = length if self.vectors is None else length + length // 2
+        width = length if self.vectors is None else 2 * length
         listed = sources.new_full((len(sources), width), -1)
         sides = self.graph.space.side_of(sources)
         for side in sides.unique().tolist():
@@ -104,7 +105,7 @@ class Retriever:
                 continue
             listed[rows, :length] = self._by_edges(sources[rows], targets, offer, length)
             if self.vectors is not None:
-                listed[rows, length:] = self._by_vectors(sources[rows], side, offer, width - length)
+                listed[rows, length:] = self._by_vectors(sources[rows], side, offer, length)
         return _without_repeats(torch.cat([listed, *self._by_hints(sources, offer, length)], dim=1))
 
     def _by_hints(self, sources: Tensor, offer: Offer, length: int) -> Iterator[Tensor]:
@@ -184,8 +185,8 @@ class Retriever:
         index = self._indexes[side]
         parts = []
         for block in sources.split(_QUERIES_AT_ONCE):
-            # Known links are among the most alike, so twice as many are fetched.
-            scores, nodes = index.search(self.vectors[block], 2 * length, offer.allowed)
+            # Known links are among the most alike, so some more are fetched.
+            scores, nodes = index.search(self.vectors[block], length + _SPARE, offer.allowed)
             nodes = offer.only_new(block, nodes.masked_fill(scores == -torch.inf, -1))
             new_first = (nodes < 0).argsort(dim=1, stable=True)
             parts.append(nodes.gather(1, new_first[:, :length]))
