@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from lp_bench.report.candidates import Candidate, gather
-from lp_bench.report.formats.markdown import markdown
-from lp_bench.report.tables import Cell, Place, Report, build_report
+from lp_bench.reports.candidates import Candidate, gather
+from lp_bench.reports.formats.markdown import markdown
+from lp_bench.reports.tables import Cell, Place, Report, build_report
 
 PAGE = Path(__file__).parents[1] / "docs/results.md"
 MARK = "<!-- scripts/results_page.py writes what follows. -->"

@@ -55,7 +55,7 @@ def test_offline_wandb_jobs_stay_separate(cli, files, monkeypatch):
 
 
 def test_the_dashboard_builds_without_a_server():
-    from lp_bench.report.dashboard import workspace
+    from lp_bench.reports.dashboard import workspace
 
     spec = workspace("team", "project", "mrr")._to_model().model_dump_json()
     assert all(

@@ -15,8 +15,8 @@ from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from lp_bench.report.selection import choose
-from lp_bench.report.tables import Cell, Table
+from lp_bench.reports.selection import choose
+from lp_bench.reports.tables import Cell, Table
 from lp_bench.runs.output.result import CURVES_FILE
 
 _STYLE: Any = {

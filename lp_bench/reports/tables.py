@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from lp_bench import checks
-from lp_bench.report.candidates import Candidate, describe_seeds, describe_settings, is_directed
-from lp_bench.report.glossary import GROUPS, LIST_METRICS, explain_protocol, metric_family
-from lp_bench.report.notes import Note, Topic, in_reading_order
-from lp_bench.report.published import Published, best_published, published
-from lp_bench.report.selection import Choice, choose
-from lp_bench.report.significance import Comparison, Scores, Standing, compare_with_leader
+from lp_bench.reports.candidates import Candidate, describe_seeds, describe_settings, is_directed
+from lp_bench.reports.glossary import GROUPS, LIST_METRICS, explain_protocol, metric_family
+from lp_bench.reports.notes import Note, Topic, in_reading_order
+from lp_bench.reports.published import Published, best_published, published
+from lp_bench.reports.selection import Choice, choose
+from lp_bench.reports.significance import Comparison, Scores, Standing, compare_with_leader
 
 #: A cell's model and dataset, which are its row and its column.
 Place = tuple[str, str]

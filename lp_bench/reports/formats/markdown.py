@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from lp_bench.report.formats import layout
-from lp_bench.report.glossary import explain_metric
-from lp_bench.report.significance import Standing
-from lp_bench.report.tables import Place, Report, Section
+from lp_bench.reports.formats import layout
+from lp_bench.reports.glossary import explain_metric
+from lp_bench.reports.significance import Standing
+from lp_bench.reports.tables import Place, Report, Section
 
 # An underscore is markup only where it does not follow a letter or digit, so `cora_ml` stays.
 _MARKUP = re.compile(r"[\\`*<>\[\]|&~$]|(?<![^\W_])_")

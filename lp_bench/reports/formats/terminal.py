@@ -8,9 +8,9 @@ from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from lp_bench.report.formats import layout
-from lp_bench.report.significance import Standing
-from lp_bench.report.tables import Place, Report
+from lp_bench.reports.formats import layout
+from lp_bench.reports.significance import Standing
+from lp_bench.reports.tables import Place, Report
 
 _CELL_WIDTH = 34  # Characters for the longest entry and its padding.
 _MARGINS = 4

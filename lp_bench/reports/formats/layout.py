@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from lp_bench.report.candidates import describe_settings
-from lp_bench.report.published import DIRLINKBENCH, PAPER
-from lp_bench.report.selection import Choice
-from lp_bench.report.significance import LEVEL, Standing
-from lp_bench.report.tables import Cell, Place, Section, Table
+from lp_bench.reports.candidates import describe_settings
+from lp_bench.reports.published import DIRLINKBENCH, PAPER
+from lp_bench.reports.selection import Choice
+from lp_bench.reports.significance import LEVEL, Standing
+from lp_bench.reports.tables import Cell, Place, Section, Table
 
 SECONDS_TITLE = "Seconds to fit and test one seed"
 SETTINGS_TITLE = "Chosen settings"

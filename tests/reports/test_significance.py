@@ -3,7 +3,7 @@ import pytest
 from made_up_results import Written, made_up_runs, write_result
 from scipy.stats import ttest_rel
 
-from lp_bench.report.significance import Standing, compare_with_leader, holm
+from lp_bench.reports.significance import Standing, compare_with_leader, holm
 
 
 def column(**scores):

@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import Any
 
-from lp_bench.report.candidates import Candidate, is_directed
+from lp_bench.reports.candidates import Candidate, is_directed
 from lp_bench.runs.output.result import flattened
 from lp_bench.runs.settings.overrides import literal
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 
-from lp_bench.report.candidates import describe_settings
-from lp_bench.report.commands import rerun_command
-from lp_bench.report.formats import layout
-from lp_bench.report.formats.plots import Look, Plot, assign_looks, plots
-from lp_bench.report.glossary import explain_metric
-from lp_bench.report.selection import Choice
-from lp_bench.report.tables import Place, Report, Section
+from lp_bench.reports.candidates import describe_settings
+from lp_bench.reports.commands import rerun_command
+from lp_bench.reports.formats import layout
+from lp_bench.reports.formats.plots import Look, Plot, assign_looks, plots
+from lp_bench.reports.glossary import explain_metric
+from lp_bench.reports.selection import Choice
+from lp_bench.reports.tables import Place, Report, Section
 
 _MOST_COLUMNS = 5  # Datasets that fit beside the models' names on a phone and on A4.
 

@@ -7,9 +7,9 @@
 from pathlib import Path
 
 from lp_bench.errors import LPBenchError
-from lp_bench.report.candidates import gather
-from lp_bench.report.formats import terminal
-from lp_bench.report.tables import Report, build_report
+from lp_bench.reports.candidates import gather
+from lp_bench.reports.formats import terminal
+from lp_bench.reports.tables import Report, build_report
 
 PAGE_FILE = "index.html"
 
@@ -34,10 +34,10 @@ def make_report(folders: list[Path], out: Path | None, metrics: list[str] | None
 
 def _write(report: Report, out: Path) -> None:
     # These imports take seconds, which a report that is only printed should not wait for.
-    from lp_bench.report.formats.latex import latex
-    from lp_bench.report.formats.markdown import markdown
-    from lp_bench.report.formats.page import page
-    from lp_bench.report.formats.spreadsheets import write_spreadsheets
+    from lp_bench.reports.formats.latex import latex
+    from lp_bench.reports.formats.markdown import markdown
+    from lp_bench.reports.formats.page import page
+    from lp_bench.reports.formats.spreadsheets import write_spreadsheets
     from lp_bench.storage.writing import staged
 
     with staged(out, PAGE_FILE) as scratch:

@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from lp_bench.errors import LPBenchError, require
-from lp_bench.report.notes import Note, Topic
+from lp_bench.reports.notes import Note, Topic
 from lp_bench.runs.output.result import RESULT_FILE, Result
 
 _TRACEBACK_FILE = "error.txt"

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from lp_bench.data.files.output import write_table
-from lp_bench.report.commands import rerun_command
-from lp_bench.report.significance import Comparison
-from lp_bench.report.tables import Cell, Report, Table
+from lp_bench.reports.commands import rerun_command
+from lp_bench.reports.significance import Comparison
+from lp_bench.reports.tables import Cell, Report, Table
 
 
 def write_spreadsheets(report: Report, folder: Path) -> None:

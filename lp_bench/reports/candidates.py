@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from lp_bench.report.notes import Note, Topic
-from lp_bench.report.reading import models_beside, read_results, short_name
+from lp_bench.reports.notes import Note, Topic
+from lp_bench.reports.reading import models_beside, read_results, short_name
 from lp_bench.runs.output.result import Result, Run, flattened, own_seconds, seed_folder
 
 # Results are pooled whatever these settings are. The graph's fingerprint and the protocol stand for

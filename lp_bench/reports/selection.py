@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass
 from typing import Any
 
-from lp_bench.report.candidates import Candidate
+from lp_bench.reports.candidates import Candidate
 from lp_bench.runs.output.result import flattened, selection_score
 
 

@@ -3,10 +3,10 @@
 import textwrap
 import unicodedata
 
-from lp_bench.report.formats import layout
-from lp_bench.report.glossary import explain_metric
-from lp_bench.report.significance import Standing
-from lp_bench.report.tables import Report
+from lp_bench.reports.formats import layout
+from lp_bench.reports.glossary import explain_metric
+from lp_bench.reports.significance import Standing
+from lp_bench.reports.tables import Report
 
 _MOST_COLUMNS = 4  # Datasets that fit beside the models' names on the page of an `article`.
 _LETTERS_IN_A_COLUMN = 13

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from lp_bench.report.candidates import Candidate, is_directed
+from lp_bench.reports.candidates import Candidate, is_directed
 
 PAPER = '"Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, Wegner and Scholtes)'
 
