@@ -28,6 +28,8 @@ beside: []
 refit: false
 # Also write the `split` and the per-pair `scores` as CSV files.
 save: []
+# Whether to write index.html, a page about the run. It names some of your nodes.
+page: true
 # Cross-validate over this many folds, and compare settings by that score.
 folds: null
 # The model's name in reports, to keep variants apart.

@@ -8,10 +8,11 @@ from lp_bench.errors import LPBenchError, LPBenchWarning
 from lp_bench.host import host_preserved
 
 __version__ = "0.2.0.dev0"
-__all__ = ["LPBenchError", "LPBenchWarning", "load", "load_model", "train"]
+__all__ = ["LPBenchError", "LPBenchWarning", "load", "load_model", "report", "train"]
 _MODULES = {
     "load": "lp_bench.serving.predictor",
-    "train": "lp_bench.runs.api",
+    "train": "lp_bench.api",
+    "report": "lp_bench.reports.notebook",
     "load_model": "lp_bench.models.saving",
 }
 

@@ -42,6 +42,13 @@ def isolated(tmp_path, monkeypatch):
     torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def without_run_pages(monkeypatch):
+    """Pages would slow hundreds of jobs down. Their own tests replace this fixture."""
+    for module in ("lp_bench.api", "lp_bench.reports.run_page"):
+        monkeypatch.setattr(f"{module}.write_page", lambda *_: [])
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Run the command line in this process. Returns its output, or with `fails` its error."""

@@ -134,7 +134,7 @@ def report(runs: list | str, out: str | None = None, metrics: list | str | None 
     out=DIR          where index.html and the Markdown, LaTeX and CSV tables go
     metrics=[a,b]    one table for each; by default, those that suit each protocol
     """
-    from lp_bench.reports import make_report
+    from lp_bench.reports.making import make_report
 
     folders = [runs] if isinstance(runs, str) else runs
     names = [metrics] if isinstance(metrics, str) else metrics

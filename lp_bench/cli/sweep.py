@@ -58,19 +58,26 @@ def _folder_name(job: Job) -> str:
 
 def _run(job: Job, folder: Path, sweep: Path, workers: int) -> Result:
     with tuned_imports():
+        from lp_bench.reports.run_page import write_page
         from lp_bench.runs.job import run_job
         from lp_bench.runs.output.screen import Screen
         from lp_bench.runs.slots import gpu_slots, share_of_cores
         from lp_bench.runs.training.hardware import Hardware
+
+    def run_on(hardware: Hardware) -> Result:
+        result = run_job(job, folder, hardware, Screen(quiet=True), sweep=sweep)
+        for sentence in write_page(result, str(hardware.device)):
+            _say(f"{folder.name}: {sentence}")
+        return result
 
     hardware = Hardware.of(job.trainer)
     if hardware.note:
         _say(hardware.note)
     if hardware.gpus:
         with gpu_slots(job, hardware) as on_free_gpus:
-            return run_job(job, folder, on_free_gpus, Screen(quiet=True), sweep=sweep)
+            return run_on(on_free_gpus)
     with share_of_cores(sweep / _LOCKS, workers), within_capacity():
-        return run_job(job, folder, hardware, Screen(quiet=True), sweep=sweep)
+        return run_on(hardware)
 
 
 def _scores(result: Result) -> str:

@@ -60,9 +60,16 @@ def _task(config: DictConfig) -> float:
 
 def _run_alone(job: Job, folder: Path) -> float:
     with tuned_imports():
+        from lp_bench.reports.run_page import write_page
         from lp_bench.runs.job import run_job
         from lp_bench.runs.output.screen import Screen
         from lp_bench.runs.training.hardware import Hardware
 
+    screen = Screen()
     with within_capacity():
-        return run_job(job, folder, Hardware.of(job.trainer), Screen()).valid_score
+        hardware = Hardware.of(job.trainer)
+        result = run_job(job, folder, hardware, screen)
+        for sentence in write_page(result, str(hardware.device)):
+            screen.line("Warning", sentence)
+    screen.point_to_page(result)
+    return result.valid_score

@@ -123,10 +123,11 @@ def _fetch(source: str, path: Path) -> None:
     # These take a while to import, and most jobs download nothing.
     import pooch
     import requests
-    from tqdm import tqdm
+
+    from lp_bench.progress import progress_bar
 
     name = source.rpartition("/")[2]
-    with tqdm(desc=name, total=1, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+    with progress_bar(name, total=1, unit="B", unit_scale=True) as bar:
         download = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**18, timeout=60)
         try:
             download(source, path, None)

@@ -7,7 +7,6 @@ from typing import Any, Protocol, runtime_checkable
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
-from tqdm import tqdm
 
 from lp_bench.graph import Graph, PairSet
 from lp_bench.graph.kernels.indexing import top_k
@@ -16,6 +15,7 @@ from lp_bench.graph.views.basis import FeatureBasis
 from lp_bench.metrics.ranks import check_finite
 from lp_bench.models.base import LinkPredictor
 from lp_bench.models.protocols import HasEmbeddings
+from lp_bench.progress import progress_bar
 
 #: A model that decodes pair by pair scores all pairs of a graph that has at most this many.
 EXACT_PAIRS = 2**24
@@ -112,7 +112,7 @@ class Recommender:
 
         scores = torch.full((len(nodes), k), -torch.inf, dtype=torch.float32)
         targets = torch.zeros(len(nodes), k, dtype=torch.int64)
-        with tqdm(desc="Ranking", total=len(nodes), delay=3, leave=False, disable=None) as bar:
+        with progress_bar("Ranking", total=len(nodes), delay=3) as bar:
             for rows, best, chosen in blocks:
                 scores[rows.cpu(), : best.shape[1]] = best.float().cpu()
                 targets[rows.cpu(), : best.shape[1]] = chosen.cpu()

@@ -24,6 +24,7 @@ _POOLED_OVER = frozenset(
         "beside",
         "save",
         "refit",
+        "page",
         "logger",
         "jobs_per_gpu",
     ]
@@ -166,7 +167,7 @@ def _finishing_time(result: Result) -> tuple[datetime, float]:
 
 
 def _model_and_task(result: Result) -> str:
-    task = [_graph_name(result), result["graph"], result["split"], result["protocol"]]
+    task = [graph_name(result), result["graph"], result["split"], result["protocol"]]
     return json.dumps([result["model"], task], sort_keys=True)
 
 
@@ -222,7 +223,8 @@ def is_directed(result: Result) -> bool:
     return bool(result["counts"] and result["counts"]["directed"])
 
 
-def _graph_name(result: Result) -> str:
+def graph_name(result: Result) -> str:
+    """The benchmark's name or the file's, with what tells this graph from others of that name."""
     source = result["config"]["dataset"]
     name = source.get("cls", result["dataset"])
     if result["dataset"] == "file":
@@ -238,9 +240,9 @@ def _name_columns(candidates: list[Candidate]) -> None:
     """A column is named after its graph. Different graphs of one name get their fingerprints added."""
     fingerprints = defaultdict(set)
     for candidate in candidates:
-        fingerprints[_graph_name(candidate.result)].add(candidate.result["graph"])
+        fingerprints[graph_name(candidate.result)].add(candidate.result["graph"])
     for candidate in candidates:
-        candidate.dataset = _graph_name(candidate.result)
+        candidate.dataset = graph_name(candidate.result)
         if len(fingerprints[candidate.dataset]) > 1:
             candidate.dataset += f" {candidate.result['graph'][:_SHORT_HASH]}"
 

@@ -53,6 +53,48 @@ GROUPS = {
 #: Metrics of ranked lists, in the order in which their tables are shown.
 LIST_METRICS = ("recall", "ndcg", "precision", "top")
 
+#: What a run's page says about its own terms.
+TERMS = {
+    "task": "A graph consists of nodes, such as people or products, and the links between them. "
+    "Some known links were held out, which means hidden from the model. This page shows how well "
+    "the model finds them again.",
+    "stages": "Training stops and settings are chosen on validation. The test is used only for "
+    "the scores on this page. A negative is an unlinked pair that a held-out link should outrank.",
+    "one_seed": "They come from one seed, which is one draw of the split and of training, so a "
+    "small difference may be chance.",
+    "seeds": "Each is the mean ± the deviation over {seeds} seeds, which are repeats of the split "
+    "and of training.",
+    "baselines": "The other columns are baselines: models that were tested on the same links, to "
+    "show what this one adds.",
+    "no_baselines": "This run has no baseline to compare with: beside=[ra,popularity] adds two.",
+    "degree": "A node's degree is the number of its neighbours that the model could see. Each row "
+    "holds the test links, of all seeds together, whose less connected end has that degree. The "
+    "score is the AUC: the chance, in percent, that such a link outranks one of all the negatives. "
+    "50 is guessing, and a row with few links is mostly noise.",
+    "new_nodes": "A new node is one that the model did not see in training.",
+    "no_new_nodes": "This test has no links of nodes that arrive after training. "
+    "split=production and split=cold_start measure those.",
+    "reliability": "Scores become probabilities through a curve that was fitted on validation. "
+    "Here the pairs that were offered in the test are grouped by what that curve promised, and "
+    "each point shows how many of a group were in fact held-out links. On the dashed line the "
+    "promise was kept, and above it the model was too modest. A hollow point lies below the "
+    "axes' range, as a group without any link does.",
+    "no_probabilities": "This run has no probabilities to check. They are fitted on ranked lists, "
+    "so they need a list metric, as in metrics=[recall@20,auc].",
+    "samples": "These are the best new links that the saved model suggests, given all known links, "
+    "for three nodes with few, middling and many links. They were not picked for their quality.",
+    "no_samples": "Lists would have made this job noticeably longer. To see some, run: "
+    "python -m lp_bench predict run=FOLDER nodes=[NAME] explain=true",
+}
+
+#: The columns of a sample list, in the order in which they are shown.
+LIST_COLUMNS = {
+    "score": "The model's own figure, which only puts the suggestions in order.",
+    "probability": "The chance that the suggestion is one of the links that are still missing.",
+    "via": "The known neighbours through which the link is suggested.",
+    "why": "The kinds of evidence that raised the score most, and by how much.",
+}
+
 
 def metric_family(metric: str) -> str:
     """`hits` for `hits@20`, and for `old_new/hits@20`."""

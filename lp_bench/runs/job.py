@@ -17,6 +17,7 @@ from lp_bench.runs.output.result import (
     CURVES_FILE,
     GRAPH_FILE,
     MODEL_FILE,
+    PAGE_FILE,
     REFIT_FILE,
     RESULT_FILE,
     Result,
@@ -40,6 +41,7 @@ from lp_bench.storage.writing import exclusive, staged, write_json
 _PART_FILE = "part.json"
 #: The files of an earlier run in the same folder that a new one may not replace, and so removes.
 _OWN_FILES = (
+    PAGE_FILE,
     REFIT_FILE,
     *(f"seed_[0-9]*/{name}" for name in (MODEL_FILE, CURVES_FILE, *SAVED_FILES)),
 )

@@ -1,5 +1,6 @@
 """A finished run, ready to score pairs and to recommend links."""
 
+import inspect
 import os
 import warnings
 from functools import cached_property
@@ -17,6 +18,7 @@ from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import LPBenchWarning, require
 from lp_bench.graph import Graph, PairSet
 from lp_bench.host import host_preserved
+from lp_bench.markup import element
 from lp_bench.metrics.ranks import check_finite
 from lp_bench.models import LinkPredictor
 from lp_bench.models.protocols import ExplainsScores
@@ -67,6 +69,22 @@ class Predictor:
         self.names = Names.of(dataset)
         #: The nodes that `with_new_nodes` added, which `top_k` then serves by default.
         self.new = new
+
+    def __repr__(self) -> str:
+        return f"<Predictor: {self._description()}>"
+
+    def _repr_html_(self) -> str:
+        methods = inspect.getmembers(Predictor, inspect.isfunction)
+        calls = [name for name, _ in methods if not name.startswith("_")]
+        title = element("b", f"Predictor: {self._description()}")
+        return f"<div>{title}{element('p', 'Methods: ' + ', '.join(calls))}</div>"
+
+    def _description(self) -> str:
+        space = self.graph.space
+        nodes = " + ".join(f"{len(side):,}" for side in space.sides)
+        kind = "directed" if space.directed else "undirected"
+        edges = f"{self.graph.num_edges:,} {kind} edges"
+        return f"{type(self.model).__name__} on {nodes} nodes and {edges}"
 
     def score(self, pairs: Any) -> np.ndarray:
         """One score for each (source, target) in a list, a DataFrame or a file."""

@@ -17,7 +17,7 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
 # These use results and compute none.
-_PRESENTING = ("cli", "report", "serving")
+_PRESENTING = ("cli", "reports", "serving")
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 #: For each imported module, its specification and its hash when it was first asked for.

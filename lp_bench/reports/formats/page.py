@@ -3,11 +3,12 @@
 import base64
 from collections.abc import Mapping
 from html import escape
-from pathlib import Path
 
+from lp_bench.markup import bullets, element, header_row
 from lp_bench.reports.candidates import describe_settings
 from lp_bench.reports.commands import rerun_command
 from lp_bench.reports.formats import layout
+from lp_bench.reports.formats.document import document
 from lp_bench.reports.formats.plots import Look, Plot, assign_looks, plots
 from lp_bench.reports.glossary import explain_metric
 from lp_bench.reports.selection import Choice
@@ -18,42 +19,34 @@ _MOST_COLUMNS = 5  # Datasets that fit beside the models' names on a phone and o
 
 def page(report: Report) -> str:
     """The whole document, with its style and its plots inside."""
-    style = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
-    parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8"><title>lp_bench report</title>',
-        f'<meta name="viewport" content="width=device-width"><style>{style}</style>',
-        "<h1>Link prediction results</h1>",
-        _text("p", layout.legend(report.tables)),
-    ]
-    if report.notes:
-        items = "".join(_text("li", str(note)) for note in report.notes)
-        parts.append(f'<ul class="notes">{items}</ul>')
+    return document("Link prediction results", body(report))
+
+
+def body(report: Report) -> str:
+    """The legend, the notes and each protocol's tables and plots."""
+    parts = [element("p", layout.legend(report.tables))]
+    parts.append(bullets(map(str, report.notes), "notes"))
 
     looks = assign_looks({model for section in report.sections for model, _ in section.choices})
     for section in report.sections:
         parts += _section(section, looks)
-    return "\n".join(parts) + "\n</html>\n"
-
-
-def _text(tag: str, text: str) -> str:
-    """An element that holds `text` as text, whatever markup is in it."""
-    return f"<{tag}>{escape(text)}</{tag}>"
+    return "\n".join(parts)
 
 
 def _section(section: Section, looks: dict[str, Look]) -> list[str]:
     split, _, settings = section.protocol.partition(" ")
     parts = [
-        f"<h2>{escape(split)} {_text('small', settings)}</h2>",
-        _text("p", section.explanation),
+        f"<h2>{escape(split)} {element('small', settings)}</h2>",
+        element("p", section.explanation),
     ]
     for table in section.tables:
-        parts.append(_text("h3", f"Test {table.metric}"))
-        parts.append(_text("p", explain_metric(table.metric)))
+        parts.append(element("h3", f"Test {table.metric}"))
+        parts.append(element("p", explain_metric(table.metric)))
         parts += _grids(layout.score_entries(table))
     if section.seconds:
-        parts.append(_text("h3", layout.SECONDS_TITLE))
+        parts.append(element("h3", layout.SECONDS_TITLE))
         parts.append(
-            _text("p", "Each model's own time, without loading, splitting or its teacher.")
+            element("p", "Each model's own time, without loading, splitting or its teacher.")
         )
         parts += _grids(layout.time_entries(section))
     if section.tables:
@@ -65,28 +58,24 @@ def _section(section: Section, looks: dict[str, Look]) -> list[str]:
 def _grids(entries: Mapping[Place, layout.Entry]) -> list[str]:
     lines = []
     for grid in layout.grids(entries, _MOST_COLUMNS):
-        lines.append(f"<table>{_header(['model', *grid.datasets])}")
+        lines.append(f"<table>{header_row(['model', *grid.datasets])}")
         for model, row in grid.rows.items():
-            lines.append(f"<tr>{_text('th', model)}{''.join(map(_cell, row))}</tr>")
+            lines.append(f"<tr>{element('th', model)}{''.join(map(_cell, row))}</tr>")
         lines.append("</table>")
     return lines
 
 
-def _header(names: list[str]) -> str:
-    return f"<thead><tr>{''.join(_text('th', name) for name in names)}</tr></thead>"
-
-
 def _cell(entry: layout.Entry) -> str:
     style = entry.standing.name.lower()
-    return f'<td class="{style}">{entry.figure} {_text("small", entry.aside)}</td>'
+    return f'<td class="{style}">{entry.figure} {element("small", entry.aside)}</td>'
 
 
 def _settings(section: Section) -> list[str]:
-    lines = [_text("h3", layout.SETTINGS_TITLE)]
-    lines.append(f'<table class="settings">{_header(layout.SETTINGS_HEADER)}')
+    lines = [element("h3", layout.SETTINGS_TITLE)]
+    lines.append(f'<table class="settings">{header_row(layout.SETTINGS_HEADER)}')
     for choice in section.choices.values():
         *texts, differing = layout.settings_row(choice)
-        cells = "".join(_text("td", text) for text in texts)
+        cells = "".join(element("td", text) for text in texts)
         lines.append(f"<tr>{cells}<td>{escape(differing)}{_details(choice)}</td></tr>")
     return [*lines, "</table>"]
 
@@ -97,10 +86,10 @@ def _details(choice: Choice) -> str:
     if chosen.setup_seconds:
         origin += f" Set-up took {layout.format_seconds(chosen.setup_seconds)} s in all."
     parts = [
-        _text("summary", "All settings and the command"),
-        _text("p", describe_settings(chosen.settings)),
-        _text("p", origin),
-        _text("code", rerun_command(chosen)),
+        element("summary", "All settings and the command"),
+        element("p", describe_settings(chosen.settings)),
+        element("p", origin),
+        element("code", rerun_command(chosen)),
     ]
     return f"<details>{''.join(parts)}</details>"
 
@@ -111,9 +100,9 @@ def _plot(plot: Plot, looks: dict[str, Look]) -> list[str]:
     for model in plot.models:
         look = looks[model]
         key += f'<span><b style="color: {look.colour}">{look.symbol}</b> {escape(model)}</span> '
-    lines = [_text("h3", plot.title), f'<p class="key">{key}</p>']
+    lines = [element("h3", plot.title), f'<p class="key">{key}</p>']
     for dataset, svg in plot.panels.items():
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
         image = f'<img alt="{plot.title}" src="{source}">'
-        lines.append(f"<figure>{_text('figcaption', dataset)}{image}</figure>")
+        lines.append(f"<figure>{element('figcaption', dataset)}{image}</figure>")
     return lines

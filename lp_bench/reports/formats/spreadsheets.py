@@ -14,8 +14,7 @@ from lp_bench.reports.tables import Cell, Report, Table
 
 def write_spreadsheets(report: Report, folder: Path) -> None:
     """Write every cell to tables.csv, the paired tests to tests.csv and the notes to notes.csv."""
-    cells = [_cell_row(table, cell) for table in report.tables for cell in table.cells.values()]
-    write_table(pd.DataFrame(cells), folder / "tables.csv")
+    write_table(cell_table(report), folder / "tables.csv")
 
     tests = []
     for table in report.tables:
@@ -26,6 +25,12 @@ def write_spreadsheets(report: Report, folder: Path) -> None:
 
     notes = [(str(note.topic), note.text) for note in report.notes]
     write_table(pd.DataFrame(notes, columns=["topic", "note"]), folder / "notes.csv")
+
+
+def cell_table(report: Report) -> pd.DataFrame:
+    """One row for each cell of each table."""
+    cells = [_cell_row(table, cell) for table in report.tables for cell in table.cells.values()]
+    return pd.DataFrame(cells)
 
 
 def _cell_row(table: Table, cell: Cell) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lp_bench.errors import LPBenchError, require
+from lp_bench.markup import bullets, element, table
 from lp_bench.runs.output.result_formats import STEPS, StoredResult
 from lp_bench.storage.arrays import stated_checksum
 from lp_bench.storage.formats import RESULT
@@ -16,6 +17,7 @@ MODEL_FILE = "model.safetensors"
 CURVES_FILE = "curves.csv"
 REFIT_FILE = "refit.safetensors"
 GRAPH_FILE = "graph.safetensors"
+PAGE_FILE = "index.html"
 Run = dict[str, Any]
 
 
@@ -33,6 +35,22 @@ class Result(dict[str, Any]):
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+    def __repr__(self) -> str:
+        facts = [f"{self['model']} on {self['dataset']}", f"split={self['split']}"]
+        for metric, spread in list(self["summary"]["test"].items())[:1]:
+            facts.append(f"test {metric} {percent(spread, len(self['runs']) > 1)}%")
+        return f"<Result: {', '.join(facts)}, in {self.folder}>"
+
+    def _repr_html_(self) -> str:
+        header, *rows = metric_rows(self)
+        parts = [
+            element("b", f"{self['model']} on {self['dataset']}, split={self['split']}"),
+            table(header, rows),
+            bullets([*self["warnings"], *self["approximations"]]),
+            element("p", f"Saved in {self.folder}"),
+        ]
+        return f"<div>{''.join(parts)}</div>"
 
     @classmethod
     def read(cls, folder: str | Path) -> "Result":
@@ -112,6 +130,27 @@ class Result(dict[str, Any]):
                 f"{path} belongs to another run than {self.path}: restore it or train again.",
             )
         return path
+
+
+def metric_rows(result: Result) -> list[list[str]]:
+    """A header, then each metric's percentages on validation, on the test and for the other models."""
+    columns = {stage: result["summary"][stage] for stage in ("valid", "test")}
+    for name, other in result["beside"].items():
+        columns[f"{name} test"] = other["summary"]["test"]
+    several_seeds = len(result["runs"]) > 1
+    rows = [["%", *columns]]
+    for metric in columns["test"] | columns["valid"]:
+        cells = [percent(column.get(metric), several_seeds) for column in columns.values()]
+        rows.append([metric, *cells])
+    return rows
+
+
+def percent(spread: dict[str, float] | None, with_deviation: bool) -> str:
+    """An entry of a summary as `94.10 ± 0.40`. A missing one is empty."""
+    if spread is None:
+        return ""
+    mean = f"{100 * spread['mean']:.2f}"
+    return f"{mean} ± {100 * spread['std']:.2f}" if with_deviation else mean
 
 
 def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -9,15 +9,16 @@ from rich.table import Table
 
 from lp_bench.data.splits import Split
 from lp_bench.graph import Graph, Stage
-from lp_bench.runs.output.result import Result
+from lp_bench.progress import in_notebook
+from lp_bench.runs.output.result import PAGE_FILE, Result, metric_rows
 from lp_bench.runs.settings.job import MODEL_SHORTHANDS, Job
 
 
 class Screen:
-    """Labelled lines on the standard output, or nothing if it is `quiet`."""
+    """Labelled lines on the standard output, or none if it is `quiet`. A notebook always gets bars."""
 
     def __init__(self, quiet: bool = False) -> None:
-        self.shows_progress = not quiet
+        self.shows_progress = not quiet or in_notebook()
         self.console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
         self.introduced = False
 
@@ -68,6 +69,12 @@ class Screen:
             self.line("Warning", sentence)
         self.line("Saved", str(_shortened(result.folder)))
 
+    def point_to_page(self, result: Result) -> None:
+        """Say where the run's page is, if it has one."""
+        page = result.folder / PAGE_FILE
+        if result["config"]["page"] and page.is_file():
+            self.line("Page", str(_shortened(page)))
+
 
 def _graph_facts(graph: Graph) -> str:
     sizes = " + ".join(f"{len(side):,}" for side in graph.space.sides)
@@ -95,27 +102,15 @@ def _group_sizes(stage: Stage) -> str:
 
 
 def _metric_table(result: Result) -> Table:
-    """A row for each metric, and a column for validation, the test and each other model's test."""
-    columns = {stage: result["summary"][stage] for stage in ("valid", "test")}
-    for name, other in result["beside"].items():
-        columns[f"{name} test"] = other["summary"]["test"]
+    (corner, *titles), *rows = metric_rows(result)
     table = Table(box=box.SIMPLE_HEAD)
-    table.add_column("%", no_wrap=True)
-    for title in columns:
+    table.add_column(corner, no_wrap=True)
+    for title in titles:
         style = "bold" if title == "test" else None
         table.add_column(title, justify="right", style=style, overflow="fold")
-    several_seeds = len(result["runs"]) > 1
-    for metric in columns["test"] | columns["valid"]:
-        cells = [_percent(column.get(metric), several_seeds) for column in columns.values()]
-        table.add_row(metric, *cells)
+    for row in rows:
+        table.add_row(*row)
     return table
-
-
-def _percent(spread: dict[str, float] | None, with_deviation: bool) -> str:
-    if spread is None:
-        return ""
-    mean = f"{100 * spread['mean']:.2f}"
-    return f"{mean} ± {100 * spread['std']:.2f}" if with_deviation else mean
 
 
 def _shortened(path: Path) -> Path:

@@ -12,7 +12,7 @@ from lp_bench.runs.settings.job import Job
 from lp_bench.storage.code import code_digest
 
 # These decide where a job runs and reports, not what it computes.
-_CIRCUMSTANCES = ("logger", "jobs_per_gpu")
+_CIRCUMSTANCES = ("logger", "page", "jobs_per_gpu")
 
 
 def settings_key(job: Job) -> str:

@@ -55,6 +55,7 @@ class Job:
     beside: list[str]
     refit: bool
     save: list[str]
+    page: bool
     folds: int | None
     label: str | None
     plugin: str | None
@@ -70,6 +71,7 @@ class Job:
         count("jobs_per_gpu", self.jobs_per_gpu, most=256)
         flag("exact_lists", self.exact_lists)
         flag("refit", self.refit)
+        flag("page", self.page)
         if self.folds is not None:
             count("folds", self.folds, least=2, most=100)
         for name in ("metrics", "beside", "save"):

@@ -9,6 +9,7 @@ from torch import Tensor
 from lp_bench.data.splits import Split
 from lp_bench.graph import Stage
 from lp_bench.metrics import DIRECTION, LinkMetrics, direction_share
+from lp_bench.metrics.degrees import auc_by_degree
 from lp_bench.metrics.lists import is_list_metric
 from lp_bench.metrics.ranks import is_pair_metric
 from lp_bench.models import LinkPredictor
@@ -91,6 +92,7 @@ def evaluate_model(
             approximations.append(_SHORTLIST)
     for name in STAGES:
         record[name] = _in_order(record[name], names)
+    record["by_degree"] = auc_by_degree(test, scores[1])
     warnings = doubts_about(test, scores[1])
     if test.graph.space.directed and not model.tells_direction:
         warnings.append(_SYMMETRIC)

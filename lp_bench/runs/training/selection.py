@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from pytorch_lightning import Callback, Trainer
 from torch import Tensor
-from tqdm import tqdm
 
 from lp_bench.graph import Stage
+from lp_bench.progress import progress_bar
 from lp_bench.runs.training.checkpoint import Checkpoint
 
 CHECKPOINT_SECONDS = 30
@@ -56,15 +56,8 @@ class Selection(Callback):
             torch.manual_seed(hash((self.seed, self.epochs, trainer.global_rank)))
         self.started = time.perf_counter() - self.earlier_seconds
         self.next_save = time.perf_counter() + CHECKPOINT_SECONDS
-        shown = self.label is not None and trainer.is_global_zero
-        self.bar = tqdm(
-            desc=self.label,
-            total=model.patience,
-            disable=None if shown else True,  # None shows it on a terminal only.
-            leave=False,
-            miniters=0,
-            bar_format=_BAR,
-        )
+        label = self.label if trainer.is_global_zero else None
+        self.bar = progress_bar(label, total=model.patience, miniters=0, bar_format=_BAR)
 
     def on_train_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:
         self.losses.append(outputs["loss"])

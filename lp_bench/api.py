@@ -10,6 +10,7 @@ import numpy as np
 
 from lp_bench.errors import LPBenchWarning, require
 from lp_bench.host import host_preserved
+from lp_bench.reports.run_page import write_page
 from lp_bench.runs.job import run_job
 from lp_bench.runs.output.result import Result
 from lp_bench.runs.output.screen import Screen
@@ -44,7 +45,7 @@ def train(
         features: The node features of your own graph, as a path, a frame or an array.
         out: The run folder. The default is `outputs/DATE/TIME`.
         config_dir: A folder with YAML files of your own, laid out like `conf/`.
-        verbose: Whether to print what the command line prints.
+        verbose: Whether to print what the command line prints. A notebook shows progress anyway.
         settings: Any setting of the command line. For a dotted key, pass a dict, as in
             `trainer={"max_epochs": 50}`, or write two underscores, as in `split__test=0.1`.
 
@@ -84,9 +85,11 @@ def train(
             folder = Path(out).expanduser().absolute()
         hardware = Hardware.of(job.trainer)
         result = run_job(job, folder, hardware, Screen(quiet=not verbose), objects)
+        sentences = write_page(result, str(hardware.device))
     if not verbose:
-        for sentence in filter(None, [hardware.note, *result["warnings"]]):
-            warnings.warn(sentence, LPBenchWarning, stacklevel=2)
+        sentences += filter(None, [hardware.note, *result["warnings"]])
+    for sentence in sentences:
+        warnings.warn(sentence, LPBenchWarning, stacklevel=2)
     return result
 
 

@@ -1,0 +1,98 @@
+"""A few nodes' lists with their reasons, as `predict` gives them."""
+
+import warnings
+from typing import Any
+
+import pandas as pd
+import torch
+
+from lp_bench.errors import LPBenchWarning
+from lp_bench.markup import bullets, element, table
+from lp_bench.metrics.lists import is_list_metric
+from lp_bench.models.protocols import ExplainsScores
+from lp_bench.reports.glossary import LIST_COLUMNS, TERMS
+from lp_bench.runs.output.result import Result
+from lp_bench.serving.predictor import Predictor, load
+
+_LIST_LENGTH = 5
+#: Where the sample nodes stand among the linked sources, from the fewest links to the most.
+_DEGREE_QUANTILES = (0.25, 0.5, 0.9)
+_TITLE_COLUMNS = ("title", "name", "label")
+# Beyond either, a job that ranked no lists itself would take noticeably longer for these few.
+_MOST_NODES = 50_000
+_MOST_TEST_SECONDS = 2
+
+
+def sample_lists(result: Result, device: str) -> list[str]:
+    """HTML elements with the lists of three nodes, or with the way to get them if that is slow."""
+    if not _are_cheap(result):
+        return [element("p", TERMS["no_samples"])]
+    predictor = load(result, device)
+    degrees = _sample_nodes(predictor)
+    title = None
+    with warnings.catch_warnings(action="ignore", category=LPBenchWarning):  # The page lists them.
+        explain = isinstance(predictor.model, ExplainsScores)
+        lists = predictor.top_k(list(degrees), _LIST_LENGTH, explain=explain)
+    if lists.empty:
+        return [element("p", "The sample nodes have no new link left to offer.")]
+
+    meanings = [f"{key}: {text}" for key, text in LIST_COLUMNS.items() if _has_values(lists, key)]
+    parts = [element("p", TERMS["samples"]), bullets(meanings, "terms")]
+    for source, links in degrees.items():
+        parts += _one_list(lists[lists["source"] == source], links, title)
+    return [*parts, bullets(lists.attrs["approximations"], "notes")]
+
+
+def _are_cheap(result: Result) -> bool:
+    """Lists need one more pass over the whole graph, which a job with list metrics made often."""
+    if any(map(is_list_metric, result["config"]["metrics"])):
+        return True
+    test_seconds = min(run["seconds"]["test"] for run in result["runs"])
+    return result["counts"]["nodes"] <= _MOST_NODES and test_seconds <= _MOST_TEST_SECONDS
+
+
+def _sample_nodes(predictor: Predictor) -> dict[str, int]:
+    """The name and the number of links of each sample node. No score has a say in the choice."""
+    graph = predictor.graph
+    degrees = graph.out_degrees[: graph.space.sources.stop]
+    in_order = torch.argsort(degrees, stable=True)
+    linked = in_order[degrees[in_order] > 0]
+    nodes = [int(linked[int(quantile * len(linked))]) for quantile in _DEGREE_QUANTILES]
+    return {predictor.names.all[node]: int(degrees[node]) for node in nodes}
+
+
+def _has_values(lists: pd.DataFrame, column: str) -> bool:
+    return column in lists and any(_text(value) for value in lists[column])
+
+
+def _one_list(offers: pd.DataFrame, links: int, title: str | None) -> list[str]:
+    if offers.empty:
+        return []
+    columns = [column for column in LIST_COLUMNS if _has_values(offers, column)]
+    rows = []
+    for _, offer in offers.iterrows():
+        cells = [_cell(column, offer[column]) for column in columns]
+        rows.append([_called(offer, "target", title), *cells])
+    source = _called(offers.iloc[0], "source", title)
+    heading = element(
+        "h3", f"For {source}, with {links:,} known {'link' if links == 1 else 'links'}"
+    )
+    return [heading, table(["suggestion", *columns], rows, "lists")]
+
+
+def _called(offer: pd.Series, end: str, title: str | None) -> str:
+    """An end of an offered link by its title and its name, as in `Star Wars (50)`."""
+    own_title = "" if title is None else _text(offer.get(f"{end}_{title}"))
+    return f"{own_title} ({offer[end]})" if own_title else offer[end]
+
+
+def _cell(column: str, value: Any) -> str:
+    if column == "score":
+        return f"{value:.3g}"
+    if column == "probability":
+        return f"{100 * value:.3g}%"
+    return _text(value)
+
+
+def _text(value: Any) -> str:
+    return "" if pd.isna(value) else str(value)

@@ -1,0 +1,135 @@
+"""Each run's index.html says what result.json says, keeps names as text, and never costs the run."""
+
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from graphs import communities
+
+import lp_bench
+from lp_bench import LPBenchWarning
+from lp_bench.reports.run_page import samples, sections
+
+MARKUP = "<script>alert('&amp;')</script>"
+QUICK = {"model": "cn", "metrics": ["auc"], "beside": [], "out": "run"}
+
+
+@pytest.fixture
+def without_run_pages():
+    """Here the jobs write their pages."""
+
+
+class Page(HTMLParser):
+    """A run's page as a browser reads it: its tags, attributes, text and rows of cells."""
+
+    def __init__(self, folder="run"):
+        super().__init__()
+        self.tags = set()
+        self.attributes = set()
+        self.text = ""
+        self.rows = []
+        self.in_cell = False
+        self.feed(Path(folder, "index.html").read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes |= {name for name, _ in attributes}
+        if tag == "tr":
+            self.rows.append([])
+        if tag in ("th", "td"):
+            self.rows[-1].append("")
+            self.in_cell = True
+
+    def handle_endtag(self, tag):
+        self.in_cell = False
+
+    def handle_data(self, text):
+        self.text += text
+        if self.in_cell:
+            self.rows[-1][-1] += text
+
+
+def links(prefix="n"):
+    edges = pd.DataFrame(communities().edges.T.numpy(), columns=["source", "target"])
+    return edges.map(lambda node: f"{prefix}{node}")
+
+
+def test_the_page_agrees_with_the_result_and_the_predictor():
+    result = lp_bench.train("cn", links(), metrics=["recall@20", "auc"], beside=["ra"], out="run")
+    page = Page()
+    for metric in ("recall@20", "auc"):
+        means = [
+            model["summary"]["test"][metric]["mean"] for model in (result, result.beside["ra"])
+        ]
+        assert [metric, *(f"{100 * mean:.2f}" for mean in means)] in page.rows
+    for band, entry in result.runs[0]["by_degree"].items():
+        [row] = [row for row in page.rows if row[0].startswith(f"{band} ({entry['links']} link")]
+        assert row[1] == f"{100 * entry['auc']:.2f}"
+    assert all(sentence in page.text for sentence in [*result.input, *result.warnings])
+
+    nodes = re.findall(r"For (n\d+), with", page.text)
+    lists = lp_bench.load(result).top_k(nodes, 5)
+    shown = [row for row in page.rows if re.fullmatch(r"n\d+", row[0])]
+    assert len(nodes) == 3
+    assert [row[0] for row in shown] == list(lists["target"])
+
+
+def test_names_and_titles_stay_text_and_nothing_is_fetched():
+    names = [f"{MARKUP}{node}" for node in range(120)]
+    nodes = pd.DataFrame({"id": names, "title": [f"<img src=x> {n}" for n in range(120)]})
+    nodes["size"] = [node % 7 / 2 for node in range(120)]
+    lp_bench.train(dataset=links(MARKUP), features=nodes, **QUICK)
+    page = Page()
+    assert f"For {MARKUP}" in page.text
+    assert not page.tags & {"script", "img", "link", "iframe"}
+    assert not page.attributes & {"src", "href"}
+
+
+def test_new_nodes_get_rows_of_their_own(cli, files):
+    shown = cli(*files, "model=cn", "split=production", "hydra.run.dir=run")
+    assert str(Path("run", "index.html")) in shown
+    test = lp_bench.report("run").table.set_index(["model", "metric"])["mean"]
+    [row] = [row for row in Page().rows if "a known and a new node" in row[0]]
+    assert row[1:] == [f"{100 * test[model, 'old_new/auc']:.2f}" for model in ("cn", "ra")]
+
+
+def test_each_job_of_a_sweep_has_a_page(cli, files):
+    cli("-m", *files, "model=cn", "hydra.sweep.dir=sweep")
+    [page] = Path("sweep").glob("*/index.html")
+    assert "cn on edges.csv" in Page(page.parent).text
+
+
+def test_page_false_leaves_no_page_of_an_earlier_run():
+    lp_bench.train(dataset=links(), **QUICK)
+    lp_bench.train(dataset=links(), page=False, **QUICK)
+    assert not Path("run/index.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("module", "step", "has_page"), [(samples, "load", True), (sections, "explain_metric", False)]
+)
+def test_a_failure_to_draw_is_a_warning_and_keeps_the_run(monkeypatch, module, step, has_page):
+    monkeypatch.setattr(module, step, lambda *_: 1 / 0)
+    with pytest.warns(LPBenchWarning, match="page.*ZeroDivisionError"):
+        result = lp_bench.train(dataset=links(), **QUICK)
+    assert Path("run/index.html").exists() == has_page
+    assert len(lp_bench.load(result).top_k(["n0"], 3)) == 3
+
+
+@pytest.mark.parametrize(
+    ("nodes", "seconds", "metric", "has_lists"),
+    [
+        (50_000, 2.0, "auc", True),
+        (50_001, 2.0, "auc", False),
+        (50_000, 2.1, "auc", False),
+        (50_001, 2.1, "recall@20", True),
+    ],
+)
+def test_a_large_or_slow_job_without_list_metrics_ranks_nothing(nodes, seconds, metric, has_lists):
+    result = lp_bench.train(dataset=links(), page=False, **QUICK)
+    result["counts"]["nodes"] = nodes
+    result["runs"][0]["seconds"]["test"] = seconds
+    result["config"]["metrics"] = [metric]
+    assert ("<table" in "".join(samples.sample_lists(result, "cpu"))) == has_lists
