@@ -52,6 +52,9 @@ def _value(key: str, text: str, annotation: Any) -> Any:
     if int in types:
         require(text.isdecimal(), f"{key}={text} is not possible: use a whole number.")
         return int(text)
+    if float in types:
+        require(re.fullmatch(r"\d*\.?\d+", text), f"{key}={text} is not possible: use a number.")
+        return float(text)
     if list in types and is_list(text):
         return list_items(text)
     return text[1:-1] if is_quoted(text) else text

@@ -12,19 +12,29 @@ from lp_bench.errors import require
 from lp_bench.runs.output.result import Result
 
 _SHOWN_ROWS = 30
+#: For each task of `predict` other than the lists, the settings that mean nothing to it.
+_UNREAD = {
+    "top": ("k",),
+    "similar": ("nodes", "exclude", "exact", "explain", "missing"),
+    "pairs": ("nodes", "candidates", "exclude", "missing"),
+}
 
 
 def predict(
     run: str,
     out: str | None = None,
-    k: int = 10,
+    k: int | None = None,
     nodes: list | str | None = None,
+    top: int | None = None,
+    similar: list | str | None = None,
     pairs: str | None = None,
     new_nodes: str | None = None,
     candidates: list | str | None = None,
     exclude: list | str | None = None,
     exact: bool = False,
     explain: bool = False,
+    show: list | str | None = None,
+    missing: float | None = None,
     side: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
@@ -39,23 +49,28 @@ def predict(
     out=FILE         .csv, .tsv or .parquet; without it, the first rows are shown
     k=10             links per node
     nodes=[a,b]      whom to recommend for, as a list or a file; by default everyone
+    top=100          the best new links of the whole graph, or of nodes, instead
+    similar=[a,b]    the nodes that are most like these, instead
     pairs=FILE       score these pairs instead
     new_nodes=FILE   features of nodes without edges, to recommend for
-    side=source      the side of nodes or new_nodes in a bipartite graph: source or target
+    side=source      the side of nodes, similar or new_nodes in a bipartite graph: source or target
     candidates=...   the only nodes to offer, as a list or a file
     exclude=...      nodes never to offer, or a file of pairs
     exact=true       score every pair even where a shortlist would be used
-    explain=true     name the views that carried each score (model=fusion)
+    explain=true     name the neighbours and the views behind each link
+    show=[title]     add these columns of the node table
+    missing=0.1      the share of all links that the data lacks, for the probabilities
     header=true      whether the files have a header, if that is unclear
     encoding=cp1252  their encoding, if it is not UTF-8
     decimal=comma    with dayfirst=true, how new_nodes spells values, if that is unclear
     device=cuda      where to score
     plugin=MODULE    the module that defines your own model class
     """
-    require(
-        pairs is None or (nodes, candidates, exclude) == (None, None, None),
-        "pairs= scores exactly the given pairs: leave out nodes, candidates and exclude.",
+    choices = _stated(
+        k=k, nodes=nodes, candidates=candidates, exclude=exclude, missing=missing, show=show
     )
+    choices |= _stated(exact=exact or None, explain=explain or None)
+    _check_task(list(_stated(top=top, similar=similar, pairs=pairs)), choices)
     require(
         out is None or re.search(r"\.((csv|tsv)(\.gz)?|parquet)$", out, re.IGNORECASE),
         f"out={out} must be a file that ends in .csv, .tsv or .parquet.",
@@ -68,14 +83,42 @@ def predict(
         if new_nodes is not None:
             spelling = _stated(decimal=decimal, dayfirst=dayfirst)
             predictor = predictor.with_new_nodes(new_nodes, side, **reading, **spelling)
-        if pairs is None:
-            narrowing = _stated(candidates=candidates, exclude=exclude, side=side)
-            frame = predictor.top_k(nodes, k, exact=exact, explain=explain, **narrowing, **reading)
+        lists = choices | _stated(side=side) | reading
+        if pairs is not None:
+            frame = predictor.score_table(pairs, explain, show or (), **reading)
+        elif similar is not None:
+            frame = predictor.similar(similar, **lists)
+        elif top is not None:
+            frame = predictor.top_pairs(top, **lists)
         else:
-            frame = predictor.score_table(pairs, explain, **reading)
+            frame = predictor.top_k(**lists)
     _deliver(frame, out)
-    for note in (*predictor.names.notes, "Scores rank pairs; they are not probabilities."):
+    for note in predictor.names.notes:
         print(note, file=sys.stderr)
+    if similar is None:
+        print(_about_scores(predictor, frame, missing), file=sys.stderr)
+
+
+def _check_task(tasks: list[str], choices: dict[str, Any]) -> None:
+    """Refuse two tasks at once, and settings that the task would ignore."""
+    require(len(tasks) < 2, f"{' and '.join(tasks)} are separate tasks: give one of them.")
+    for task in tasks:
+        unread = [name for name in _UNREAD[task] if name in choices]
+        require(not unread, f"{task}= has no use for {' or '.join(unread)}: leave that out.")
+
+
+def _about_scores(predictor: Any, frame: Any, missing: float | None) -> str:
+    from lp_bench.metrics.calibration import MISSING
+    from lp_bench.serving.predictor import NO_PROBABILITIES
+
+    if predictor.calibration is None:
+        return NO_PROBABILITIES
+    if "probability" not in frame:
+        return "Scores rank pairs; they are not probabilities."
+    if predictor.calibration.is_of_next_period:
+        return "probability is the chance of a link within as many new rows as validation had."
+    share = 100 * (missing or MISSING)
+    return f"probability is the chance of a link, if the data lacks {share:g}% of all links."
 
 
 def _stated(**settings: Any) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 import torch
 from torch import Tensor
@@ -69,6 +70,8 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     with_files: Callable[[Sequence[Any]], tuple[Dataset, list[Listed], Tensor]] | None = None
     ends: list[str] | None = None
+    #: The cells of the node table as text, indexed by the nodes' names.
+    node_columns: pd.DataFrame | None = None
 
     @property
     def fingerprint(self) -> str:

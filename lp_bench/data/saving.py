@@ -1,9 +1,12 @@
 """The graph in a run folder: all known edges, the features, the names and their preparation."""
 
+import io
 import json
 from pathlib import Path
 
+import pandas as pd
 import torch
+from torch import Tensor
 
 from lp_bench.data.dataset import Dataset
 from lp_bench.errors import LPBenchError
@@ -19,8 +22,14 @@ def save_dataset(path: Path, dataset: Dataset) -> None:
     # The names go into a tensor, as safetensors limits the size of its header.
     described = {"names": dataset.names, "preparation": dataset.preparation, "ends": dataset.ends}
     text = json.dumps(described)
-    tensors["text"] = torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)
+    tensors["text"] = _as_tensor(text.encode())
+    if dataset.node_columns is not None:
+        tensors["node_columns"] = _as_tensor(dataset.node_columns.to_parquet())
     save_tensors(path, tensors, {"shape": graph.shape, "left": graph.space.left}, GRAPH)
+
+
+def _as_tensor(content: bytes) -> Tensor:
+    return torch.frombuffer(bytearray(content), dtype=torch.uint8)
 
 
 def load_dataset(path: Path) -> Dataset:
@@ -30,7 +39,16 @@ def load_dataset(path: Path) -> Dataset:
         graph = Graph.from_tensors(tensors, Shape(*header["shape"]), header["left"])
         _check_bounds(graph)
         text = json.loads(tensors["text"].numpy().tobytes())
-        return Dataset(graph, text["names"], preparation=text["preparation"], ends=text.get("ends"))
+        node_columns = None
+        if "node_columns" in tensors:
+            node_columns = pd.read_parquet(io.BytesIO(tensors["node_columns"].numpy().tobytes()))
+        return Dataset(
+            graph,
+            text["names"],
+            preparation=text["preparation"],
+            ends=text.get("ends"),
+            node_columns=node_columns,
+        )
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise LPBenchError(f"{path} does not hold a graph: restore it or train again.") from error
 

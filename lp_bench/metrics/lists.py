@@ -7,8 +7,14 @@ from torch import Tensor
 
 
 def is_list_metric(name: object) -> bool:
-    """Whether `name` is recall@K, ndcg@K or precision@K, with K from 1 to 9,999."""
-    return bool(re.fullmatch(r"(recall|ndcg|precision)@[1-9]\d{0,3}", str(name)))
+    """Whether `name` is recall@K, ndcg@K or precision@K, with K from 1 to 9,999, or top@N."""
+    is_of_nodes = re.fullmatch(r"(recall|ndcg|precision)@[1-9]\d{0,3}", str(name))
+    return bool(is_of_nodes) or is_top_metric(name)
+
+
+def is_top_metric(name: object) -> bool:
+    """Whether `name` is top@N, the share of hidden links among the best N pairs of the graph."""
+    return bool(re.fullmatch(r"top@[1-9]\d{0,5}", str(name)))
 
 
 def list_length(name: str) -> int:

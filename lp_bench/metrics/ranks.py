@@ -11,7 +11,7 @@ from torch import Tensor
 from lp_bench.errors import require
 from lp_bench.graph.kernels.indexing import ascending
 from lp_bench.metrics.direction import DIRECTION
-from lp_bench.metrics.lists import is_list_metric
+from lp_bench.metrics.lists import is_list_metric, is_top_metric
 
 
 def is_pair_metric(name: object) -> bool:
@@ -29,9 +29,14 @@ def check_metric(setting: str, name: object) -> str:
         )
         return DIRECTION
     require(
+        setting == "metrics" or not is_top_metric(name),
+        f"{setting}={name} would rank the whole graph after every epoch: "
+        f"list {name} in metrics, and choose another {setting}, such as ndcg@20.",
+    )
+    require(
         is_pair_metric(name) or is_list_metric(name),
         f"Unknown metric '{name}' in {setting}: "
-        "use auc, ap, mrr, hits@K, recall@K, ndcg@K, precision@K or direction.",
+        "use auc, ap, mrr, hits@K, recall@K, ndcg@K, precision@K, top@N or direction.",
     )
     return str(name)
 

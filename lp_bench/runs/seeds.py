@@ -73,7 +73,7 @@ def run_seed(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> d
         label = setup.screen.progress(f"Seed {seed}")
         outcome = fit(model, training, split, hardware, loggers, label, checkpoint)
 
-    evaluation = evaluate_model(model, split, job, outcome.monitor, hardware)
+    evaluation = evaluate_model(model, split, job, outcome.monitor, hardware, calibrate=True)
     part = _part(seed, model, evaluation, seconds | {"fit": outcome.seconds})
     part["run"] |= _about_split(split) | {
         "epochs": outcome.epochs,

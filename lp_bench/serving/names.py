@@ -1,5 +1,6 @@
 """Between the user's node names and the graph's numbers."""
 
+import difflib
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +24,7 @@ from lp_bench.graph import LinkSpace
 
 #: pandas builds an index's hash table at its first lookup, which is not safe among threads.
 _LOOKUP = threading.Lock()
+_MOST_COMPARED = 20_000  # Names that an unknown one is compared with, letter by letter.
 
 
 class Names:
@@ -87,8 +89,28 @@ class Names:
             # Our own CSV files put an apostrophe before names that look like formulas.
             for spelling in (names.str.removeprefix("'"), without_decimals(names)):
                 found = np.where(found < 0, self._find(spelling, own_side), found)
-        table.refuse(found[codes] < 0, column, "is not a node of this run: check its spelling")
+        is_unknown = found[codes] < 0
+        if is_unknown.any():
+            nearest = self._nearest(names[codes[is_unknown.argmax()]], own_side)
+            remedy = f"the nearest names are {nearest}" if nearest else "check its spelling"
+            table.refuse(is_unknown, column, f"is not a node of this run: {remedy}")
         return torch.from_numpy(found[codes])
+
+    def _nearest(self, name: str, side: int) -> str:
+        """Up to three names of a side that are spelled most like this one, for a message."""
+        name = name[:200].lower()
+        known = self._sides[side]
+        spellings = known.str.lower()
+        # Among very many names, those are compared that begin or end as this one does.
+        alike = np.ones(len(known), dtype=bool)
+        for length in range(1, len(name) + 1):
+            if alike.sum() <= _MOST_COMPARED:
+                break
+            alike = spellings.str.startswith(name[:length]) | spellings.str.endswith(name[-length:])
+        kept = np.flatnonzero(alike)[:_MOST_COMPARED]
+        by_spelling = dict(zip(spellings[kept], known[kept], strict=True))
+        close = difflib.get_close_matches(name, by_spelling, n=3)
+        return ", ".join(repr(by_spelling[spelling][:60]) for spelling in close)
 
     def _find(self, names: pd.Index, side: int) -> np.ndarray:
         """The number of each name, or -1. The other side counts only if no name is on both."""

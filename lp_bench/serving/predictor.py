@@ -3,6 +3,7 @@
 import inspect
 import os
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,27 +13,40 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from lp_bench.checks import choice, count
+from lp_bench.checks import choice, count, number
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import LPBenchWarning, require
 from lp_bench.graph import Graph, PairSet
 from lp_bench.host import host_preserved
 from lp_bench.markup import element
+from lp_bench.metrics.calibration import MISSING, Calibration
 from lp_bench.metrics.ranks import check_finite
 from lp_bench.models import LinkPredictor
 from lp_bench.models.protocols import ExplainsScores
 from lp_bench.models.recommend import Recommender
+from lp_bench.models.top_pairs import is_small, top_pairs
+from lp_bench.models.view_model import ViewModel
 from lp_bench.runs.memory import explained_exhaustion
-from lp_bench.runs.output.result import Result
+from lp_bench.runs.output.result import Result, best_run
 from lp_bench.serving.names import Names
 from lp_bench.serving.new_nodes import add_new_nodes
+from lp_bench.serving.node_columns import NodeColumns
 from lp_bench.serving.opening import open_run
+from lp_bench.serving.pair_views import views_without_own_edges
 from lp_bench.serving.reasons import reasons
+from lp_bench.serving.similar import similar_nodes
+from lp_bench.serving.via import joined, via_nodes
 
 MAX_ROWS = 2**28
+MAX_TOP = 2**24
 _MANY_ROWS = 2**22  # With fewer, the answer itself is not what fills the memory.
 _SHORTLIST = "Only a shortlist per node was scored; exact=true scores every pair."
+NO_PROBABILITIES = (
+    "Scores rank pairs; they are not probabilities. "
+    "For those, train again with a list metric, such as metrics=[recall@20,auc]."
+)
+Show = str | Sequence[str]
 _MODEL_TOO_LARGE = (
     "this model is too large for the graph here, so use a machine with more memory, or train "
     "again with a lower hidden or with dataset.sample=NODES"
@@ -51,24 +65,34 @@ def load(run: str | os.PathLike, device: str = "cpu") -> "Predictor":
         devices += ["cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
     choice("device", device, devices)
     with host_preserved(), explained_exhaustion(_MODEL_TOO_LARGE):
-        model, dataset = open_run(Result.read(Path(run)))
-        return Predictor(model.to(device), dataset)
+        result = Result.read(Path(run))
+        model, dataset = open_run(result)
+        calibration = Calibration.of(best_run(result["runs"], result["monitor"]))
+        return Predictor(model.to(device), dataset, calibration=calibration)
 
 
 class Predictor:
-    """A model on a graph of all known edges. Scores rank pairs and are not probabilities.
+    """A model on a graph of all known edges. Threads may share a predictor.
 
     Where an answer is approximate, the call raises an `LPBenchWarning`, and the table that it
     returns lists the reasons in `attrs["approximations"]`.
     """
 
-    def __init__(self, model: LinkPredictor, dataset: Dataset, new: Tensor | None = None) -> None:
+    def __init__(
+        self,
+        model: LinkPredictor,
+        dataset: Dataset,
+        new: Tensor | None = None,
+        calibration: Calibration | None = None,
+    ) -> None:
         self.model = model
         self.dataset = dataset
         self.graph = dataset.graph
         self.names = Names.of(dataset)
         #: The nodes that `with_new_nodes` added, which `top_k` then serves by default.
         self.new = new
+        #: What turns scores into probabilities. A run that made no lists has none.
+        self.calibration = calibration
 
     def __repr__(self) -> str:
         return f"<Predictor: {self._description()}>"
@@ -90,16 +114,19 @@ class Predictor:
         """One score for each (source, target) in a list, a DataFrame or a file."""
         return self.score_table(pairs)["score"].to_numpy(copy=True)
 
-    def score_table(self, pairs: Any, explain: bool = False, **reading: Any) -> pd.DataFrame:
+    def score_table(
+        self, pairs: Any, explain: bool = False, show: Show = (), **reading: Any
+    ) -> pd.DataFrame:
         """The columns source, target and score, in the order and orientation given."""
-        self._check_explainable(explain)
+        titles = self._titles(show)
         index = self.names.pairs(self.names.table(pairs, "pairs", **reading))
         encoding = self._recommender.encoding
         with explained_exhaustion(_remedy(index.shape[1], "score fewer pairs at a time")):
             pair_set = PairSet(index.to(self.model.device), self.graph.space)
             scores = self.model.score_set(encoding, pair_set).cpu()
             check_finite(scores)
-            return self._finished(self.names.frame(index, scores), index, explain, [])
+            frame = self._described(self.names.frame(index, scores), index, explain, titles)
+            return self._with_approximations(frame, shortlisted=False)
 
     def top_k(
         self,
@@ -111,27 +138,30 @@ class Predictor:
         exact: bool = False,
         explain: bool = False,
         side: str = "source",
+        show: Show = (),
+        missing: float | None = None,
         **reading: Any,
     ) -> pd.DataFrame:
-        """The columns source, target, score and rank: up to `k` new links for each of `nodes`.
+        """Up to `k` new links for each of `nodes`.
+
+        The columns are source, target, score, rank and, if the run has a calibration, probability.
 
         Args:
             nodes: Names, as a list, a DataFrame or a file. The default is all nodes of `side`.
             candidates: The only nodes to offer.
             exclude: Nodes never to offer, or pairs.
             exact: Whether to score every pair where a shortlist would be used.
-            explain: Whether to add the column `why`.
+            explain: Whether to add the column `via`, and for `ranker` and `fusion` also `why`.
             side: In a bipartite graph, whether `nodes` are `source` or `target` nodes.
+            show: Columns of the node table to add, such as titles.
+            missing: The share of all links that the data lacks, for the probabilities. It is 0.1
+                by default.
             reading: `header` and `encoding`, for files that could be read in two ways.
         """
-        self._check_explainable(explain)
-        asked, asked_are_targets = self._asked_nodes(nodes, choice("side", side, SIDES), reading)
-        rows = min(count("k", k), self.graph.num_nodes) * len(asked)
-        require(
-            rows <= MAX_ROWS,
-            f"k={k} for {len(asked):,} nodes is over the limit of {MAX_ROWS:,} rows: "
-            "lower k or list nodes.",
-        )
+        titles = self._titles(show)
+        missing = self._missing_share(missing)
+        asked, asked_are_targets = self._asked_nodes(nodes, side, reading)
+        rows = self._checked_rows(k, asked)
         allowed, barred_pairs = self._narrowed(candidates, exclude, not asked_are_targets, reading)
         recommender = self._recommender
         fewer = "ask for fewer nodes at a time" if k == 1 else "lower k, or ask for fewer nodes"
@@ -139,9 +169,87 @@ class Predictor:
             scores, targets = recommender.top_k(asked, k, allowed, barred_pairs, exact)
             row, place = (scores > -torch.inf).nonzero().T
             pairs = torch.stack([asked[row], targets[row, place]])
-            frame = self.names.frame(pairs, scores[row, place]).assign(rank=place.numpy() + 1)
-            shortlisted = not exact and recommender.uses_shortlist(allowed)
-            return self._finished(frame, pairs, explain, [_SHORTLIST] if shortlisted else [])
+            frame = self._offers(pairs, scores[row, place], place, missing)
+            frame = self._described(frame, pairs, explain, titles)
+        return self._with_approximations(frame, not exact and recommender.uses_shortlist(allowed))
+
+    def top_pairs(
+        self,
+        n: int = 100,
+        *,
+        nodes: Any = None,
+        candidates: Any = None,
+        exclude: Any = None,
+        exact: bool = False,
+        explain: bool = False,
+        side: str = "source",
+        show: Show = (),
+        missing: float | None = None,
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """The `n` best new links of the whole graph, or of `nodes`, each once.
+
+        The columns and the other arguments are those of `top_k`.
+        """
+        titles = self._titles(show)
+        missing = self._missing_share(missing)
+        n = count("top", n, most=MAX_TOP)
+        asked, asked_are_targets = self._asked_nodes(nodes, side, reading)
+        allowed, barred_pairs = self._narrowed(candidates, exclude, not asked_are_targets, reading)
+        recommender = self._recommender
+        with explained_exhaustion(_remedy(n, "lower top")):
+            scores, pairs = top_pairs(recommender, asked, n, allowed, barred_pairs, exact)
+            frame = self._offers(pairs, scores, torch.arange(len(scores)), missing)
+            frame = self._described(frame, pairs, explain, titles)
+        is_exact = exact or is_small(self.graph) or not recommender.uses_shortlist(allowed)
+        return self._with_approximations(frame, shortlisted=not is_exact)
+
+    def similar(
+        self,
+        nodes: Any = None,
+        k: int = 10,
+        *,
+        candidates: Any = None,
+        side: str = "source",
+        show: Show = (),
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """Up to `k` nodes of the same kind that are most like each of `nodes`, linked or not.
+
+        The columns are source, target, score and rank. The score is the cosine of the two
+        neighbourhoods or, for a node without edges, of the features. The arguments are those of
+        `top_k`.
+        """
+        titles = self._titles(show)
+        asked, are_targets = self._asked_nodes(nodes, side, reading)
+        rows = self._checked_rows(k, asked)
+        allowed, _ = self._narrowed(candidates, None, are_targets, reading)
+        with explained_exhaustion(_remedy(rows, "lower k, or ask for fewer nodes")):
+            k = min(k, self.graph.num_nodes)
+            cosines, others = similar_nodes(self.graph, asked, k, allowed)
+            row, place = (cosines > 0).nonzero().T
+            pairs = torch.stack([asked[row], others[row, place]])
+            frame = self.names.frame(pairs, cosines[row, place]).assign(rank=place.numpy() + 1)
+            return self._described(frame, pairs, False, titles)
+
+    def views(self, pairs: Any, **reading: Any) -> pd.DataFrame:
+        """The columns source and target, and one for each view of `ranker` or `fusion`.
+
+        A pair that is a link is described without its own edge, so the table can train a
+        classifier. Give links and unlinked pairs in one call: they are then treated alike.
+        """
+        model = self.model
+        require(
+            isinstance(model, ViewModel),
+            "This model has no views: train model=ranker or model=fusion.",
+        )
+        assert isinstance(model, ViewModel)
+        index = self.names.pairs(self.names.table(pairs, "pairs", **reading))
+        with explained_exhaustion(_remedy(index.shape[1], "ask for fewer pairs at a time")):
+            context = self._recommender.encoding
+            views = views_without_own_edges(model, context, index.to(model.device)).cpu()
+        ends = self.names.frame(index, views[:, 0]).drop(columns="score")
+        return ends.join(pd.DataFrame(views.numpy(), columns=list(model.views.column_names)))
 
     def with_new_nodes(self, features: Any, side: str | None = None, **reading: Any) -> "Predictor":
         """A predictor that also knows these edgeless nodes, and recommends for them by default.
@@ -157,7 +265,7 @@ class Predictor:
             "train a model such as llp or sgcn with dataset.features=FILE.",
         )
         dataset, new = add_new_nodes(self.dataset, features, side, reading)
-        return Predictor(self.model, dataset, new)
+        return Predictor(self.model, dataset, new, self.calibration)
 
     @cached_property
     def _recommender(self) -> Recommender:
@@ -167,7 +275,7 @@ class Predictor:
     def _asked_nodes(self, nodes: Any, side: str, reading: dict[str, Any]) -> tuple[Tensor, bool]:
         """The numbers of the nodes to serve, and whether they are of the target side."""
         space = self.graph.space
-        are_targets = side == "target"
+        are_targets = choice("side", side, SIDES) == "target"
         if nodes is not None:
             return self.names.nodes(nodes, "nodes", are_targets, **reading), are_targets
         if self.new is not None:
@@ -193,24 +301,68 @@ class Predictor:
                 barred_pairs = self.graph.with_edges(names.pairs(table))
         return None if allowed.all() else allowed, barred_pairs
 
-    def _check_explainable(self, explain: bool) -> None:
+    def _checked_rows(self, k: int, asked: Tensor) -> int:
+        rows = min(count("k", k), self.graph.num_nodes) * len(asked)
         require(
-            not explain or isinstance(self.model, ExplainsScores),
-            "explain names the views behind a score, and this model has none: "
-            "leave it out, or train model=fusion.",
+            rows <= MAX_ROWS,
+            f"k={k} for {len(asked):,} nodes is over the limit of {MAX_ROWS:,} rows: "
+            "lower k or list nodes.",
         )
+        return rows
 
-    def _finished(
-        self, frame: pd.DataFrame, pairs: Tensor, explain: bool, approximations: list[str]
+    def _missing_share(self, missing: float | None) -> float:
+        if missing is None:
+            return MISSING
+        require(self.calibration, f"missing is for probabilities. {NO_PROBABILITIES}")
+        assert self.calibration is not None
+        require(
+            not self.calibration.is_of_next_period,
+            "With times, a probability is that of a link in the next period: leave out missing.",
+        )
+        return number("missing", missing, below=1)
+
+    @cached_property
+    def _node_columns(self) -> NodeColumns:
+        return NodeColumns(self.dataset, self.names)
+
+    def _titles(self, show: Show) -> list[str]:
+        return self._node_columns.titles(show) if len(show) else []
+
+    def _offers(
+        self, pairs: Tensor, scores: Tensor, places: Tensor, missing: float
     ) -> pd.DataFrame:
-        """Add the reasons, and tell the caller what is approximate."""
-        if explain:
-            assert isinstance(self.model, ExplainsScores)
+        """The table of [2, P] offered pairs, with their [P] scores and places in their lists."""
+        frame = self.names.frame(pairs, scores).assign(rank=places.numpy() + 1)
+        if self.calibration is not None:
+            chances = self.calibration.probabilities(scores.numpy(), missing)
+            frame["probability"] = chances.astype(np.float32)
+        return frame
+
+    def _described(
+        self, frame: pd.DataFrame, pairs: Tensor, explain: bool, titles: list[str]
+    ) -> pd.DataFrame:
+        """Add the reasons for the [2, P] pairs, and the columns of the node table in `titles`."""
+        if explain and isinstance(self.model, ExplainsScores):
             encoding = self._recommender.encoding
             on_device = pairs.to(self.model.device)
             frame["why"] = reasons(self.model, encoding, on_device, self.graph.num_nodes)
-        frame.attrs["approximations"] = [*self.model.approximations(self.graph), *approximations]
-        for sentence in frame.attrs["approximations"]:
+        if explain:
+            via = via_nodes(self.graph, pairs)
+            frame["via"] = joined(self.names.all.take(via.flatten().numpy()), via)
+        for title in titles:
+            for end, nodes in zip(SIDES, pairs, strict=True):
+                frame[f"{end}_{title}"] = self._node_columns.of(nodes, title)
+            if explain:
+                frame[f"via_{title}"] = joined(self._node_columns.of(via.flatten(), title), via)
+        return frame
+
+    def _with_approximations(self, frame: pd.DataFrame, shortlisted: bool) -> pd.DataFrame:
+        """Tell the caller what is approximate."""
+        sentences = list(self.model.approximations(self.graph))
+        if shortlisted:
+            sentences.append(_SHORTLIST)
+        frame.attrs["approximations"] = sentences
+        for sentence in sentences:
             warnings.warn(sentence, LPBenchWarning, stacklevel=3)
         return frame
 

@@ -23,12 +23,13 @@ def test_a_moved_run_predicts_without_its_inputs(cli):
     Path("données (1).csv").unlink()
     shutil.rmtree("cache", ignore_errors=True)
     shutil.move("run", "moved")
-    assert "not probabilities" in cli("predict", "run=moved", "k=3", "out=top.csv")
+    assert "chance of a link" in cli("predict", "run=moved", "k=3", "out=top.csv")
     top = table("top.csv")
-    assert list(top.columns) == ["source", "target", "score", "rank"] and len(top) == 360
+    assert list(top.columns) == ["source", "target", "score", "rank", "probability"]
+    assert len(top) == 360
     assert set(top["source"]) == {*NAMES, "'=1+1"} - {"=1+1"}
     cli("predict", "run=moved", "pairs=top.csv", "out=again.csv")
-    pd.testing.assert_frame_equal(table("again.csv"), top.drop(columns="rank"), atol=1e-5)
+    pd.testing.assert_frame_equal(table("again.csv"), top.iloc[:, :3], atol=1e-5)
     cli("predict", "run=moved", "nodes=[007,1e3,'a, b']", "k=1", "out=few.parquet")
     assert list(pd.read_parquet("few.parquet")["source"]) == ["007", "1e3", "a, b"]
     assert "item 2: column 1 '7' is not a node" in cli(

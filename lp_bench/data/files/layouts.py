@@ -153,6 +153,13 @@ class TableSource(FeatureSource):
             f"missing values for {counted(len(absent), 'node')} without a row ({listed(absent, 3)})"
         )
 
+    def as_text(self) -> pd.DataFrame:
+        """Every other column under its title, indexed by the names of the nodes."""
+        table = self.table
+        others = [column for column in range(table.width) if column != self.node]
+        cells = {table.name(column): table.text(column).array for column in others}
+        return pd.DataFrame(cells, index=self.nodes[: len(table)].rename(None))
+
     def _cells(self, column: prepare.Column) -> np.ndarray:
         """One cell for each of `nodes`, which is a gap for those without a row."""
         if column["position"] not in self._parsed:

@@ -48,6 +48,8 @@ class FeatureMatch:
         if fit_on is None:
             note = f"{self.source.label}: {'; '.join(self.source.described(preparation))}"
             dataset = replace(dataset, notes=[*dataset.notes, note])
+            if isinstance(self.source, TableSource):
+                dataset = replace(dataset, node_columns=self.source.as_text())
         return replace(
             dataset,
             graph=replace(dataset.graph, features=features),

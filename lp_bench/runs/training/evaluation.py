@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from lp_bench.data.splits import Split
-from lp_bench.graph import Stage
+from lp_bench.graph import Graph, Stage
 from lp_bench.metrics import DIRECTION, LinkMetrics, direction_share
+from lp_bench.metrics.calibration import Tally
 from lp_bench.metrics.degrees import auc_by_degree
 from lp_bench.metrics.lists import is_list_metric
 from lp_bench.metrics.ranks import is_pair_metric
 from lp_bench.models import LinkPredictor
-from lp_bench.models.lists import evaluate_lists
+from lp_bench.models.lists import evaluate_lists, sought_links
 from lp_bench.runs.settings.job import Job
 from lp_bench.runs.training import fitting, visible_nodes
 from lp_bench.runs.training.hardware import Hardware
@@ -59,9 +60,17 @@ def wanted_metrics(job: Job, monitor: str) -> list[str]:
 
 
 def evaluate_model(
-    model: LinkPredictor, split: Split, job: Job, monitor: str, hardware: Hardware
+    model: LinkPredictor,
+    split: Split,
+    job: Job,
+    monitor: str,
+    hardware: Hardware,
+    calibrate: bool = False,
 ) -> Evaluation:
-    """Score both stages once, and compute the job's metrics."""
+    """Score both stages once, and compute the job's metrics.
+
+    With `calibrate`, a job that makes lists also records how their scores fared.
+    """
     started = time.perf_counter()
     names = wanted_metrics(job, monitor)
     list_names = [name for name in names if is_list_metric(name)]
@@ -82,8 +91,11 @@ def evaluate_model(
         for name, stage, known in zip(STAGES, stages, split.earlier_links(), strict=True):
             most = None if job.exact_lists else MOST_SOURCES[name]
             shown = visible_nodes.for_lists(model, stage, known)
-            lists = evaluate_lists(model, *shown, list_names, job.exact_lists, most)
+            lists = evaluate_lists(model, *shown, list_names, job.exact_lists, most, calibrate)
             record[name] |= lists.values
+            if lists.bins is not None:
+                tally = _tally(lists.bins, split, stage, known)
+                record.setdefault("calibration", {})[name] = tally._asdict()
             if lists.sampled:
                 approximations.append(_SAMPLE.format(stage=name, most=most))
         record["shortlist"] = lists.shortlisted
@@ -97,6 +109,19 @@ def evaluate_model(
     if test.graph.space.directed and not model.tells_direction:
         warnings.append(_SYMMETRIC)
     return Evaluation(record, scores, approximations, warnings, time.perf_counter() - started)
+
+
+def _tally(bins: list[list[float]], split: Split, stage: Stage, known: Graph) -> Tally:
+    """The bins, with the shares of the data's links that the stage seeks and does not know."""
+    scores, pairs, hits = bins
+    sought = sought_links(stage, known)[0].num_edges
+    whole = split.dataset.graph
+    if stage.graph.history is not None:
+        return Tally(scores, pairs, hits, sought / whole.num_edges, unknown=None)
+    links = float(whole.num_edges)
+    if stage.graph.num_nodes < whole.num_nodes:  # Only the links among these nodes count.
+        links = (known.num_edges + sought) / (1 - split.protocol.get("test", 0))
+    return Tally(scores, pairs, hits, sought / links, unknown=1 - known.num_edges / links)
 
 
 def _in_order(values: dict[str, float], names: list[str]) -> dict[str, float]:
