@@ -48,7 +48,7 @@ class NodeColumns:
         for name in map(str, wanted):
             title = by_spelling.get(name, by_spelling.get(name.casefold()))
             require(title, f"The node table has no column '{name}': show {listed(titles, 30)}.")
-            found.append(title)
+            found.append(str(title))
         return found
 
     def of(self, nodes: Tensor, title: str) -> pd.Series:
