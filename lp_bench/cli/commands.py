@@ -29,6 +29,7 @@ def predict(
     similar: list | str | None = None,
     pairs: str | None = None,
     new_nodes: str | None = None,
+    edges: str | None = None,
     candidates: list | str | None = None,
     exclude: list | str | None = None,
     exact: bool = False,
@@ -53,6 +54,7 @@ def predict(
     similar=[a,b]    the nodes that are most like these, instead
     pairs=FILE       score these pairs instead
     new_nodes=FILE   features of nodes without edges, to recommend for
+    edges=FILE       more edges and nodes, laid out as in training; nothing is trained
     side=source      the side of nodes, similar or new_nodes in a bipartite graph: source or target
     candidates=...   the only nodes to offer, as a list or a file
     exclude=...      nodes never to offer, or a file of pairs
@@ -62,7 +64,7 @@ def predict(
     missing=0.1      the share of all links that the data lacks, for the probabilities
     header=true      whether the files have a header, if that is unclear
     encoding=cp1252  their encoding, if it is not UTF-8
-    decimal=comma    with dayfirst=true, how new_nodes spells values, if that is unclear
+    decimal=comma    with dayfirst=true, how new_nodes and edges spell values, if that is unclear
     device=cuda      where to score
     plugin=MODULE    the module that defines your own model class
     """
@@ -80,9 +82,11 @@ def predict(
     predictor = _open(run, plugin, device)
     reading = _stated(header=header, encoding=encoding)
     with within_capacity():
+        spelling = _stated(decimal=decimal, dayfirst=dayfirst)
         if new_nodes is not None:
-            spelling = _stated(decimal=decimal, dayfirst=dayfirst)
             predictor = predictor.with_new_nodes(new_nodes, side, **reading, **spelling)
+        if edges is not None:
+            predictor = predictor.with_edges(edges, exact=exact, **reading, **spelling)
         lists = choices | _stated(side=side) | reading
         if pairs is not None:
             frame = predictor.score_table(pairs, explain, show or (), **reading)

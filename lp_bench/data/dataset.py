@@ -12,6 +12,7 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+from lp_bench.data.layout import Layout
 from lp_bench.data.merging import is_mirrored, merge_rows, refuse_direction
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Csr, Features, Graph, LinkSpace
@@ -72,6 +73,8 @@ class Dataset:
     ends: list[str] | None = None
     #: The cells of the node table as text, indexed by the nodes' names.
     node_columns: pd.DataFrame | None = None
+    #: How the links of a user's own graph were laid out.
+    layout: Layout | None = None
 
     @property
     def fingerprint(self) -> str:

@@ -2,13 +2,16 @@
 
 import io
 import json
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor
 
 from lp_bench.data.dataset import Dataset
+from lp_bench.data.layout import Layout
 from lp_bench.errors import LPBenchError
 from lp_bench.graph import Csr, Graph, Shape
 from lp_bench.storage.formats import GRAPH
@@ -20,7 +23,12 @@ def save_dataset(path: Path, dataset: Dataset) -> None:
     graph = dataset.graph
     tensors = graph.tensors()
     # The names go into a tensor, as safetensors limits the size of its header.
-    described = {"names": dataset.names, "preparation": dataset.preparation, "ends": dataset.ends}
+    described: dict[str, Any] = {
+        "names": dataset.names,
+        "preparation": dataset.preparation,
+        "ends": dataset.ends,
+    }
+    described["layout"] = None if dataset.layout is None else asdict(dataset.layout)
     text = json.dumps(described)
     tensors["text"] = _as_tensor(text.encode())
     if dataset.node_columns is not None:
@@ -33,7 +41,7 @@ def _as_tensor(content: bytes) -> Tensor:
 
 
 def load_dataset(path: Path) -> Dataset:
-    """Read what `save_dataset` wrote. Format 1 only lacks direction, history and repeats."""
+    """Read what `save_dataset` wrote. Format 1 only lacks direction, history, repeats and layout."""
     tensors, header = load_tensors(path, GRAPH)
     try:
         graph = Graph.from_tensors(tensors, Shape(*header["shape"]), header["left"])
@@ -48,6 +56,7 @@ def load_dataset(path: Path) -> Dataset:
             preparation=text["preparation"],
             ends=text.get("ends"),
             node_columns=node_columns,
+            layout=Layout(**text["layout"]) if text.get("layout") else None,
         )
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise LPBenchError(f"{path} does not hold a graph: restore it or train again.") from error

@@ -114,9 +114,12 @@ class Graph:
         return Graph, tuple(getattr(self, part.name) for part in fields(self) if part.init)
 
     def memo(self, key: Hashable, make: Callable[[], T]) -> T:
-        """The result of `make()`, which is computed once for this graph and `key`."""
+        """The result of `make()`, which is computed once for this graph and `key`.
+
+        Threads that ask at the same moment may each compute it, and all get the first result.
+        """
         if key not in self._memo:
-            self._memo[key] = make()
+            self._memo.setdefault(key, make())
         return self._memo[key]
 
     def to(self, device: torch.device) -> Graph:

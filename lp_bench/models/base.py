@@ -187,6 +187,10 @@ class LinkPredictor(LightningModule, ABC):
             return "the graph has no features, so it learns a vector for each training node"
         return None
 
+    def why_not_new_edges(self) -> str | None:
+        """The reason why edges that arrive after training change no score, if there is one."""
+        return None
+
     def check_graph(self, graph: Graph) -> None:
         """Refuse a training graph that this model cannot learn from."""
 

@@ -59,6 +59,9 @@ class MatrixFactorization(EmbeddingModel):
     def why_not_new_nodes(self) -> str:
         return "it learns a vector for each training node"
 
+    def why_not_new_edges(self) -> str:
+        return "it learned a fixed vector for each node"
+
 
 class WalkBatch(NamedTuple):
     """[2, 2P] pairs: P that lie close together on a walk, then P with a random second node."""

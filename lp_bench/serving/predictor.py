@@ -13,11 +13,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from lp_bench.checks import choice, count, number
+from lp_bench.checks import choice, count, flag, number
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import LPBenchWarning, require
 from lp_bench.graph import Graph, PairSet
+from lp_bench.graph.growth import numbers_in
 from lp_bench.host import host_preserved
 from lp_bench.markup import element
 from lp_bench.metrics.calibration import MISSING, Calibration
@@ -30,6 +31,7 @@ from lp_bench.models.view_model import ViewModel
 from lp_bench.runs.memory import explained_exhaustion
 from lp_bench.runs.output.result import Result, best_run
 from lp_bench.serving.names import Names
+from lp_bench.serving.new_edges import add_new_edges
 from lp_bench.serving.new_nodes import add_new_nodes
 from lp_bench.serving.node_columns import NodeColumns
 from lp_bench.serving.opening import open_run
@@ -265,6 +267,23 @@ class Predictor:
             "train a model such as llp or sgcn with dataset.features=FILE.",
         )
         dataset, new = add_new_nodes(self.dataset, features, side, reading)
+        return Predictor(self.model, dataset, new, self.calibration)
+
+    def with_edges(self, edges: Any, *, exact: bool = False, **reading: Any) -> "Predictor":
+        """A predictor whose graph also has these links, and the new nodes that they name.
+
+        Nothing is trained, and neither this predictor nor the stored run changes.
+
+        Args:
+            edges: A file or a DataFrame that is laid out as in training, or a list of pairs.
+            exact: Whether to derive everything anew, where a few edges would only update it.
+            reading: `header`, `encoding`, `decimal` and `dayfirst`, if they are unclear.
+        """
+        exact = flag("exact", exact) or self.model.device.type != "cpu"
+        dataset = add_new_edges(self.model, self.dataset, self.names, edges, exact, **reading)
+        new = self.new
+        if new is not None:
+            new = numbers_in(self.graph.space, dataset.graph.space)[new]
         return Predictor(self.model, dataset, new, self.calibration)
 
     @cached_property

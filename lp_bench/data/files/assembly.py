@@ -12,7 +12,9 @@ from lp_bench.data.dataset import Dataset, Events
 from lp_bench.data.files import words
 from lp_bench.data.files.links import Links
 from lp_bench.data.files.naming import Coded, are_whole_numbers, in_order, positions
+from lp_bench.data.files.roles.filters import stated_filters
 from lp_bench.data.files.settings import SIDES, Settings, is_off
+from lp_bench.data.layout import Layout
 from lp_bench.data.merging import Merged, is_mirrored, merge_rows, refuse_direction
 from lp_bench.errors import require
 from lp_bench.graph import LinkSpace
@@ -51,8 +53,21 @@ def assemble(
             *_on_direction(links, merged, settings),
         ],
         ends=[links.title(end) for end in SIDES] if graph.space.directed and links.header else None,
+        layout=_layout(links, settings, mirrored=_is_halved(weights, merged.weights)),
     )
     return (dataset if match is None else match.attach(dataset)), sides
+
+
+def _layout(links: Links, settings: Settings, mirrored: bool) -> Layout:
+    stated = {"decimal": settings.decimal, "dayfirst": settings.dayfirst}
+    spelling = links.spelling | {key: value for key, value in stated.items() if value is not None}
+    where = stated_filters(settings)
+    return Layout(links.roles, links.header, links.width, where, spelling, mirrored)
+
+
+def _is_halved(read: Tensor | None, counted: Tensor | None) -> bool:
+    """Whether merging took the rows for a list of each link in both directions."""
+    return read is not None and counted is not None and bool(counted[0] < read[0])
 
 
 def _space(

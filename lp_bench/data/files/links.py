@@ -1,6 +1,7 @@
 """From a table of links to the links themselves: their ends by name, weights and times."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,8 @@ class Links:
     nodes: tuple[pd.Index, pd.Index] | None
     attributes: Table | None
     notes: list[str]
+    #: As in `Table`.
+    spelling: dict[str, Any]
 
     def title(self, role: str) -> str:
         return self.header[self.roles[role]] if self.header and role in self.roles else ""
@@ -87,6 +90,7 @@ def read_links(listing: Listing, settings: Settings) -> Links:
         nodes=listing.nodes,
         attributes=listing.attributes,
         notes=summary + notes,
+        spelling=table.spelling,
     )
 
 

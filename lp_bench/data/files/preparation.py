@@ -165,6 +165,16 @@ def _fit_words(cells: np.ndarray) -> Column | None:
     return {"words": words.get_feature_names_out().tolist(), "idf": words.idf_.tolist()}
 
 
+def of_gaps(columns: list[Column], count: int) -> scipy.sparse.csr_array:
+    """The [count, F] features of nodes for which every cell is missing."""
+    parts = []
+    for column in columns:
+        is_numeric = column["kind"] in ("number", "date")
+        cells = np.full(count, np.nan) if is_numeric else np.full(count, "", dtype=object)
+        parts.append(transform(column, cells))
+    return scipy.sparse.csr_array(scipy.sparse.hstack(parts))
+
+
 def transform(column: Column, cells: np.ndarray) -> Any:
     """[R] cells to a sparse matrix of R rows, as `RULES` describes."""
     if column["kind"] == "category":

@@ -43,6 +43,9 @@ class MLP(EmbeddingModel):
     def is_local(self) -> bool:
         return True
 
+    def why_not_new_edges(self) -> str:
+        return "it scores from node features alone"
+
     @property
     def encodes_alike_in_training(self) -> bool:
         return not self.has_dropout

@@ -59,7 +59,7 @@ def _from_file(path: Path, settings: Settings) -> Listing:
         return grids.from_frame(str(path), frames.read_parquet(path), settings)
     if ending(path) in reading.NUMPY:
         return matrices.from_array(str(path), frames.read_matrix(path, "edge_index"), settings)
-    name = settings.format or _declared_format(path)
+    name = settings.format or declared_format(path)
     if name in _READERS:
         return _READERS[name](path, settings)
     if name is None and ending(path) not in reading.EXCEL:
@@ -71,7 +71,8 @@ def _from_file(path: Path, settings: Settings) -> Listing:
     return _from_cells(path, settings)
 
 
-def _declared_format(path: Path) -> str | None:
+def declared_format(path: Path) -> str | None:
+    """The format of graphs that a file's first bytes or its ending name, if any."""
     with opened(path, "rb") as file:
         opening = file.read(_OPENING_BYTES).removeprefix(b"\xef\xbb\xbf")
     for name, pattern in _OPENINGS.items():

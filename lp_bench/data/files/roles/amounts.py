@@ -120,6 +120,15 @@ def refuse_mixed_units(table: Table, column: int, times: np.ndarray) -> None:
     table.refuse(is_other, column, problem)
 
 
+def unit_clash(times: np.ndarray, known: float) -> tuple[np.ndarray, str] | None:
+    """If a `known` time is plainly in some unit: which of the [R] times are far off, and that unit."""
+    for unit, (lowest, highest) in _UNITS.items():
+        if lowest <= known <= highest and unit != "years":  # A plain counter passes 2000 too.
+            is_far = (times < known / _LEAST_UNIT_RATIO) | (times > known * _LEAST_UNIT_RATIO)
+            return is_far, unit
+    return None
+
+
 def weight_column(table: Table, free: list[int], last_end: int) -> int | None:
     """The column called weight. Without a header, the one column of numbers after the ends."""
     if table.header:

@@ -71,18 +71,18 @@ def filtered(table: Table, filters: list[Filter], settings: Settings) -> Table:
     """The rows that pass every filter."""
     for each in filters:
         column = table.column("dataset.where", each.column)
-        passes = _passes(table, column, each, settings)
+        is_kept = passes(table, column, each, settings)
         require(
-            passes.any(),
+            is_kept.any(),
             f"No row of {table.label} has {each}: {table.name(column)} holds "
             f"{listed(table.sample(column).unique(), 6)}. Change dataset.where.",
         )
-        table = table.keep(passes)
+        table = table.keep(is_kept)
     return table
 
 
-def _passes(table: Table, column: int, each: Filter, settings: Settings) -> np.ndarray:
-    """Numbers and dates are compared as such, and text in any letter case."""
+def passes(table: Table, column: int, each: Filter, settings: Settings) -> np.ndarray:
+    """[R] booleans. Numbers and dates are compared as such, and text in any letter case."""
     compare = _COMPARISONS[each.comparison]
     is_ordering = compare not in (operator.eq, operator.ne)
     value = pd.Series([each.value], dtype=TEXT)

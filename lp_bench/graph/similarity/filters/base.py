@@ -120,7 +120,9 @@ def dense_columns(rows: Csr) -> Tensor:
 def latest_memo(graph: Graph, name: str, settings: Hashable, make: Callable[[], Value]) -> Value:
     """Like `graph.memo`, but only the latest settings' value is kept, as a search tries many."""
     latest: dict[Hashable, Value] = graph.memo(name, dict)
-    if settings not in latest:
+    value = latest.get(settings)  # Another thread may clear it at any moment.
+    if value is None:
         latest.clear()
-        latest[settings] = make()
-    return latest[settings]
+        value = make()
+        latest[settings] = value
+    return value
