@@ -87,11 +87,23 @@ TERMS = {
     "python -m lp_bench predict run=FOLDER nodes=[NAME] explain=true",
 }
 
+#: The models that a job has by default, as its own or as baselines.
+MODELS = {
+    "ranker": "Learns how to weigh many kinds of evidence, such as shared neighbours and features.",
+    "sgcn": "Averages each node's features over its neighbourhood, and learns to compare the results.",
+    "popularity": "Suggests the nodes with the most links to everyone.",
+    "recent": "Suggests the nodes that were most active lately to everyone.",
+    "last_contact": "Suggests a node's latest partners again.",
+    "ra": "Resource allocation. It counts shared neighbours, and busy ones count less.",
+    "heuristic": "The fixed rule about shared neighbours that did best on validation.",
+}
+
 #: The columns of a sample list, in the order in which they are shown.
 LIST_COLUMNS = {
     "score": "The model's own figure, which only puts the suggestions in order.",
-    "probability": "The chance that the suggestion is one of the links that are still missing.",
-    "via": "The known neighbours through which the link is suggested.",
+    "probability": "The chance that the suggestion is a real link, if the data lacks a tenth of "
+    "all links. Under a split by time, the chance that it forms in the next period.",
+    "via": "The node's own neighbours through which the link is suggested.",
     "why": "The kinds of evidence that raised the score most, and by how much.",
 }
 

@@ -10,7 +10,9 @@ from graphs import communities
 
 import lp_bench
 from lp_bench import LPBenchWarning
+from lp_bench.metrics.calibration import Bin, reliability
 from lp_bench.reports.run_page import samples, sections
+from lp_bench.reports.run_page.drawings import reliability_plot
 
 MARKUP = "<script>alert('&amp;')</script>"
 QUICK = {"model": "cn", "metrics": ["auc"], "beside": [], "out": "run"}
@@ -67,13 +69,17 @@ def test_the_page_agrees_with_the_result_and_the_predictor():
     for band, entry in result.runs[0]["by_degree"].items():
         [row] = [row for row in page.rows if row[0].startswith(f"{band} ({entry['links']} link")]
         assert row[1] == f"{100 * entry['auc']:.2f}"
+    for point in reliability(result.runs[0]):
+        shares = [f"{100 * share:.3f}" for share in (point.promised, point.observed)]
+        assert [*shares, f"{point.pairs:,}"] in page.rows
     assert all(sentence in page.text for sentence in [*result.input, *result.warnings])
 
     nodes = re.findall(r"For (n\d+), with", page.text)
-    lists = lp_bench.load(result).top_k(nodes, 5)
+    lists = lp_bench.load(result).top_k(nodes, 5, explain=True)
     shown = [row for row in page.rows if re.fullmatch(r"n\d+", row[0])]
     assert len(nodes) == 3
     assert [row[0] for row in shown] == list(lists["target"])
+    assert all(via in row for via, row in zip(lists["via"], shown, strict=True))
 
 
 def test_names_and_titles_stay_text_and_nothing_is_fetched():
@@ -82,7 +88,8 @@ def test_names_and_titles_stay_text_and_nothing_is_fetched():
     nodes["size"] = [node % 7 / 2 for node in range(120)]
     lp_bench.train(dataset=links(MARKUP), features=nodes, **QUICK)
     page = Page()
-    assert f"For {MARKUP}" in page.text
+    assert re.search(rf"For <img src=x> (\d+) \({re.escape(MARKUP)}\1\)", page.text)
+    assert "; <img src=x>" in page.text  # The neighbours under via go by their titles too.
     assert not page.tags & {"script", "img", "link", "iframe"}
     assert not page.attributes & {"src", "href"}
 
@@ -108,7 +115,7 @@ def test_page_false_leaves_no_page_of_an_earlier_run():
 
 
 @pytest.mark.parametrize(
-    ("module", "step", "has_page"), [(samples, "load", True), (sections, "explain_metric", False)]
+    ("module", "step", "has_page"), [(samples, "load", True), (sections, "reliability", False)]
 )
 def test_a_failure_to_draw_is_a_warning_and_keeps_the_run(monkeypatch, module, step, has_page):
     monkeypatch.setattr(module, step, lambda *_: 1 / 0)
@@ -133,3 +140,11 @@ def test_a_large_or_slow_job_without_list_metrics_ranks_nothing(nodes, seconds, 
     result["runs"][0]["seconds"]["test"] = seconds
     result["config"]["metrics"] = [metric]
     assert ("<table" in "".join(samples.sample_lists(result, "cpu"))) == has_lists
+
+
+def test_kept_promises_lie_on_the_diagonal_and_empty_groups_on_the_edge():
+    plot = reliability_plot([Bin(0.01, 0.01, 100), Bin(1, 1, 5), Bin(0.1, 0, 9)])
+    left, bottom, right, top = re.search(r'"ideal" d="M(\d+) (\d+)L(\d+) (\d+)', plot).groups()
+    points = re.findall(r'circle class="(\w+)" cx="(\d+)\.0" cy="(\d+)\.0"', plot)
+    middle = str((int(left) + int(right)) // 2)
+    assert points == [("solid", left, bottom), ("solid", right, top), ("hollow", middle, bottom)]

@@ -42,6 +42,7 @@ def _page(result: Result, samples: list[str]) -> str:
         *sections.against_baselines(result),
         *sections.by_degree(result),
         *sections.new_nodes(result),
+        *sections.probabilities(result),
         element("h2", "Sample lists"),
         *samples,
         *sections.origin(result),

@@ -9,7 +9,6 @@ import torch
 from lp_bench.errors import LPBenchWarning
 from lp_bench.markup import bullets, element, table
 from lp_bench.metrics.lists import is_list_metric
-from lp_bench.models.protocols import ExplainsScores
 from lp_bench.reports.glossary import LIST_COLUMNS, TERMS
 from lp_bench.runs.output.result import Result
 from lp_bench.serving.predictor import Predictor, load
@@ -29,13 +28,15 @@ def sample_lists(result: Result, device: str) -> list[str]:
         return [element("p", TERMS["no_samples"])]
     predictor = load(result, device)
     degrees = _sample_nodes(predictor)
-    title = None
+    title = _title_column(predictor)
     with warnings.catch_warnings(action="ignore", category=LPBenchWarning):  # The page lists them.
-        explain = isinstance(predictor.model, ExplainsScores)
-        lists = predictor.top_k(list(degrees), _LIST_LENGTH, explain=explain)
+        show = [] if title is None else [title]
+        lists = predictor.top_k(list(degrees), _LIST_LENGTH, explain=True, show=show)
     if lists.empty:
         return [element("p", "The sample nodes have no new link left to offer.")]
 
+    if title is not None:
+        lists["via"] = list(map(_titles_or_names, lists[f"via_{title}"], lists["via"]))
     meanings = [f"{key}: {text}" for key, text in LIST_COLUMNS.items() if _has_values(lists, key)]
     parts = [element("p", TERMS["samples"]), bullets(meanings, "terms")]
     for source, links in degrees.items():
@@ -59,6 +60,20 @@ def _sample_nodes(predictor: Predictor) -> dict[str, int]:
     linked = in_order[degrees[in_order] > 0]
     nodes = [int(linked[int(quantile * len(linked))]) for quantile in _DEGREE_QUANTILES]
     return {predictor.names.all[node]: int(degrees[node]) for node in nodes}
+
+
+def _title_column(predictor: Predictor) -> str | None:
+    """The column of the node table that says what to call a node, if one plainly does."""
+    columns = predictor.dataset.node_columns
+    if columns is None:
+        return None
+    by_lower_name = {str(column).lower(): column for column in columns}
+    return next((by_lower_name[name] for name in _TITLE_COLUMNS if name in by_lower_name), None)
+
+
+def _titles_or_names(titles: str, names: str) -> str:
+    """The titles of a suggestion's `via` nodes, unless none of them has one."""
+    return titles if titles.strip("; ") else names
 
 
 def _has_values(lists: pd.DataFrame, column: str) -> bool:

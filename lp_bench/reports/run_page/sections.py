@@ -4,12 +4,13 @@ import statistics
 from typing import Any
 
 from lp_bench.markup import bullets, element, table
+from lp_bench.metrics.calibration import reliability
 from lp_bench.metrics.degrees import DEGREE_BANDS
 from lp_bench.reports.candidates import describe_settings
-from lp_bench.reports.glossary import GROUPS, TERMS, explain_metric, explain_protocol
+from lp_bench.reports.glossary import GROUPS, MODELS, TERMS, explain_metric, explain_protocol
 from lp_bench.reports.reading import short_name
-from lp_bench.reports.run_page.drawings import percent_bars
-from lp_bench.runs.output.result import Result, Run, flattened, percent
+from lp_bench.reports.run_page.drawings import percent_bars, reliability_plot
+from lp_bench.runs.output.result import Result, Run, best_run, flattened, percent
 
 _MOST_MODELS = 4  # Columns of scores that fit beside the rows' names on a phone.
 _NEW_NODE_GROUPS = ("old_new", "new_new")
@@ -65,6 +66,8 @@ def against_baselines(result: Result) -> list[str]:
     spread = TERMS["one_seed"] if seeds == 1 else TERMS["seeds"].format(seeds=seeds)
     baselines = TERMS["baselines"] if result["beside"] else TERMS["no_baselines"]
     meanings = [f"{metric}: {explain_metric(metric)}" for metric in metrics]
+    names = [result["model"], *result["beside"]]
+    meanings += [f"{name}: {MODELS[name]}" for name in dict.fromkeys(names) if name in MODELS]
     return [
         element("h2", "The model against its baselines"),
         element("p", f"Test scores, in percent. {spread} {baselines}"),
@@ -104,6 +107,24 @@ def new_nodes(result: Result) -> list[str]:
         element("h2", "New nodes"),
         element("p", TERMS["new_nodes" if has_new_nodes else "no_new_nodes"]),
         *_model_tables(result, "test score, %", rows),
+    ]
+
+
+def probabilities(result: Result) -> list[str]:
+    """The promised against the observed share of links, for the seed that is best on validation."""
+    heading = element("h2", "How far to trust the probabilities")
+    bins = reliability(best_run(result["runs"], result["monitor"]))
+    if not bins:
+        return [heading, element("p", TERMS["no_probabilities"])]
+    rows = [
+        [_small_percent(group.promised), _small_percent(group.observed), f"{group.pairs:,.0f}"]
+        for group in bins
+    ]
+    return [
+        heading,
+        element("p", TERMS["reliability"]),
+        f"<figure>{reliability_plot(bins)}</figure>",
+        table(["promised, %", "observed, %", "pairs"], rows, "beside-figure"),
     ]
 
 
@@ -151,6 +172,10 @@ def _first_metric(measured: dict[str, Any], result: Result, prefix: str = "") ->
 def _percent(model: dict[str, Any], metric: str) -> str:
     spread = model["summary"]["test"].get(metric)
     return percent(spread, with_deviation=len(model["runs"]) > 1)
+
+
+def _small_percent(share: float) -> str:
+    return f"{100 * share:.3f}"
 
 
 def _links(count: int) -> str:
