@@ -2,7 +2,7 @@ _target_: lp_bench.models.Fusion
 # The head's width, its peak learning rate, and its training.
 hidden: 64
 lr: 0.01
-epochs: 16
+epochs: 4
 batch_size: 1024
 # The most hidden edges to learn from.
 examples: 32000

@@ -27,6 +27,9 @@ class Fusion(ViewModel):
     from the graph without them, so that they look like links that are really missing.
     """
 
+    # Its examples are few, so validating after every pass would cost as much as the pass.
+    passes_per_epoch = 4
+
     def make_head(self, columns: int) -> nn.Module:
         return mlp([columns, self.hidden, self.hidden, 1], _DROPOUT)
 

@@ -24,7 +24,6 @@ from lp_bench.models.view_validation import ListValidation, PairValidation
 from lp_bench.sampling import Training
 from lp_bench.sampling.examples import Examples, ExampleSampler
 
-LEAST_STEPS_PER_EPOCH = 19
 _MOST_DEVIATIONS = 8  # Standardised views are cut off here, so that no outlier decides a score.
 _CONSTANT_SPREAD = 1e-5
 _HEAD_ROWS = 2**13
@@ -51,6 +50,7 @@ class ViewModel(LinkPredictor):
 
     chunk_size = 2**18
     prefers_shortlists = False
+    passes_per_epoch = 1
 
     def __init__(
         self,
@@ -233,7 +233,7 @@ class ViewModel(LinkPredictor):
         negative = 1 - examples.labels
         self.statistics["typical"].copy_(negative @ views / negative.sum().clamp(min=1))
         on_host = Examples(views.contiguous().cpu(), examples.labels.cpu(), examples.offsets.cpu())
-        return ExampleSampler(on_host, self.batch_size, LEAST_STEPS_PER_EPOCH)
+        return ExampleSampler(on_host, self.batch_size, self.passes_per_epoch)
 
     def loss(self, batch: Examples) -> Tensor:  # type: ignore[override]
         """Binary cross-entropy."""

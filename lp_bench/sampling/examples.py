@@ -12,6 +12,7 @@ from lp_bench.sampling.samplers import Sampler, rank_and_workers
 from lp_bench.sampling.training import Training
 
 FOLDS = 10
+_LEAST_STEPS = 19  # Of a pass over the examples.
 #: The shares of a history's rows that its earlier cuts keep.
 CUTS = (0.84, 0.76, 0.68, 0.6, 0.52, 0.44)
 _HORIZON = 0.2  # The rows that are sought after a cut, as a share of those before it.
@@ -98,12 +99,12 @@ class Examples(NamedTuple):
 
 
 class ExampleSampler(Sampler):
-    """Shuffled batches that hold every example once an epoch, or more often for `least_steps`."""
+    """Shuffled batches that hold every example `passes` times an epoch, or more on a small graph."""
 
-    def __init__(self, examples: Examples, batch_size: int, least_steps: int) -> None:
+    def __init__(self, examples: Examples, batch_size: int, passes: int) -> None:
         self.examples = examples
         self.batch_size = min(batch_size, len(examples.labels))
-        self.steps = max(math.ceil(len(examples.labels) / batch_size), least_steps)
+        self.steps = passes * max(math.ceil(len(examples.labels) / batch_size), _LEAST_STEPS)
 
     def __len__(self) -> int:
         return self.steps
