@@ -123,7 +123,7 @@ def test_a_saved_model_scores_alike_when_its_views_gain_columns_and_new_defaults
     assert torch.equal(load_model(tmp_path / "model").score(graph, all_pairs(graph)), before)
 
     del registry._VIEWS["degree_gap"]
-    with pytest.raises(LPBenchError, match=r"Unknown view 'degree_gap'.*plugin=MODULE"):
+    with pytest.raises(LPBenchError, match=r"plugin=MODULE.*Unknown view 'degree_gap'"):
         load_model(tmp_path / "model")
 
 
