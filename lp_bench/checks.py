@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection
 from typing import Any
 
-from lp_bench.errors import require
+from lp_bench.errors import LPBenchError, require
 
 
 def count(name: str, value: Any, least: int = 1, most: int = 2**31 - 1) -> int:
@@ -36,7 +36,8 @@ def flag(name: str, value: Any) -> bool:
 
 def choice(name: str, value: Any, options: Collection[str]) -> str:
     """Return the setting `name` if it is one of the `options`."""
-    require(isinstance(value, str) and value in options, unknown(name, value, options))
+    if not (isinstance(value, str) and value in options):
+        raise LPBenchError(unknown(name, value, options))
     return value
 
 

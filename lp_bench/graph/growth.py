@@ -1,8 +1,6 @@
 """A graph that has gained a few nodes and links, and the earlier graph whose work it can reuse."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -12,7 +10,6 @@ from lp_bench.graph.history import History
 from lp_bench.graph.nodes import nodes_in
 from lp_bench.graph.space import LinkSpace
 
-T = TypeVar("T")
 #: A graph with fewer links than this derives everything anew, which takes only a moment.
 FEW_EDGES = 2**14
 #: So does one whose added rows have come to more than this share of the earlier links.
@@ -50,12 +47,6 @@ class Growth:
 def growth_of(graph: Graph) -> Growth | None:
     """How the graph grew, if it may reuse what was derived from an earlier one."""
     return graph.memo(_KEY, lambda: None)
-
-
-def derived(graph: Graph, anew: Callable[[], T], updated: Callable[[Growth], T]) -> T:
-    """`updated(growth)` for a graph that grew a little, and else `anew()`."""
-    growth = growth_of(graph)
-    return anew() if growth is None else updated(growth)
 
 
 def numbers_in(earlier: LinkSpace, grown: LinkSpace) -> Tensor:

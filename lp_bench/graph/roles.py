@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.growth import Growth, growth_of
 from lp_bench.graph.space import LinkSpace
 
 
@@ -15,7 +16,13 @@ def by_role(graph: Graph) -> Graph:
 
     def make() -> Graph:
         space = LinkSpace.of(2 * graph.num_nodes, left=graph.num_nodes)
-        return Graph(space, role_pairs(graph, graph.edges), graph.weights)
+        roles = Graph(space, role_pairs(graph, graph.edges), graph.weights)
+        if growth := growth_of(graph):
+            numbers = torch.cat([growth.numbers, growth.numbers + graph.num_nodes])
+            changed = torch.cat([growth.changed, growth.changed + graph.num_nodes])
+            earlier = by_role(growth.earlier)
+            Growth(earlier, numbers, changed, growth.rows, roles.num_nodes).attach_to(roles)
+        return roles
 
     return graph.memo("by role", make)
 

@@ -3,6 +3,7 @@
 import difflib
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from lp_bench.graph import LinkSpace
 
 #: pandas builds an index's hash table at its first lookup, which is not safe among threads.
 _LOOKUP = threading.Lock()
+_FEW_NAMES = 100
 _MOST_COMPARED = 20_000  # Names that an unknown one is compared with, letter by letter.
 
 
@@ -133,8 +135,18 @@ class Names:
 
     def nodes(self, source: Any, label: str, targets: bool = False, **reading: Any) -> Tensor:
         """Distinct nodes in their given order."""
+        if isinstance(source, list | tuple) and 0 < len(source) <= _FEW_NAMES:
+            known = self._number_of[-1 if targets else 0]
+            if all(isinstance(name, str) and name in known for name in source):
+                return torch.tensor([known[name] for name in dict.fromkeys(source)])
         numbers = self.numbers(self.listed(source, label, **reading), 0, targets)
         return torch.from_numpy(pd.unique(numbers.numpy()).copy())
+
+    @cached_property
+    def _number_of(self) -> list[dict[str, int]]:
+        """Each side's numbers by name. A live lookup would spend a tenth of its time on a table."""
+        sides = zip(self._sides, self.space.sides, strict=True)
+        return [dict(zip(names.tolist(), numbers, strict=True)) for names, numbers in sides]
 
     def pairs(self, table: Table) -> Tensor:
         """[2, R] The pair in each row, in the orientation given."""

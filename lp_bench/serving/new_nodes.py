@@ -15,6 +15,7 @@ from lp_bench.data.files.naming import numbered
 from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import require
 from lp_bench.graph import Csr, Features
+from lp_bench.graph.growth import note_growth
 from lp_bench.serving.names import Names
 
 
@@ -44,6 +45,7 @@ def add_new_nodes(
     )
 
     grown = _with_nodes(dataset, place, source.nodes, new_rows)
+    note_growth(graph, grown.graph, graph.edges[:, :0])
     return grown, torch.arange(own_side.stop, own_side.stop + len(source.nodes))
 
 

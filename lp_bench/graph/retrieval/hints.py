@@ -25,12 +25,12 @@ def partners_by_recency(graph: Graph) -> csr_array:
     return csr_array((freshness.repeat(2).numpy(), entries), (graph.num_nodes, graph.num_nodes))
 
 
-def lately_popular(graph: Graph, targets: Tensor, count: int) -> Tensor:
-    """Up to `count` of the `targets`, those with the most links to them of late, the best first."""
+def lately_popular(graph: Graph, targets: Tensor) -> Tensor:
+    """The `targets` in the order of how many links they have got of late, the most first."""
 
     def make() -> Tensor:
         nodes, ages = rows_of_nodes(graph, "target")
         return decayed_counts(ages, nodes, graph.num_nodes, _ACTIVITY_LIFETIME)
 
     activity = graph.memo("lately popular", make)
-    return targets[activity[targets].argsort(descending=True, stable=True)[:count]]
+    return targets[activity[targets].argsort(descending=True, stable=True)]

@@ -1,8 +1,9 @@
 """The shortlist of a source: the targets that untrained evidence points to."""
 
 import threading
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from lp_bench.graph.similarity.neighbours import HUB_LIMIT, degree_scaled, sorte
 from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
 from lp_bench.graph.similarity.spectrum import affordable_rank, shared_spectrum
 
+T = TypeVar("T")
 #: How many targets the edges put on a shortlist. Node vectors add as many again.
 SHORTLIST = 160
 #: How many of the best-connected targets the low-rank score is computed for.
@@ -39,10 +41,9 @@ class Offer(NamedTuple):
     @classmethod
     def of(cls, graph: Graph, allowed: Tensor | None = None, known: Graph | None = None) -> "Offer":
         """The nodes that are present in `graph` and `allowed`, without its links or `known`'s."""
-        mask = torch.zeros(graph.num_nodes, dtype=torch.bool, device=graph.device)
-        mask[graph.present_nodes] = True
+        mask = _present_mask(graph)
         if allowed is not None:
-            mask &= allowed.to(graph.device)
+            mask = mask & allowed.to(graph.device)
         if known is None or known is graph:
             return cls(mask, (graph,))
         return cls(mask, (graph, known.to(graph.device)))
@@ -52,10 +53,21 @@ class Offer(NamedTuple):
         """Those of the known graphs whose links may not come again."""
         return [graph for graph in self.known if not graph.repeats]
 
+    def memo(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The result of `make`, which is kept with the graph if all of its nodes are allowed."""
+        graph = self.known[0]
+        if self.allowed is _present_mask(graph):
+            return graph.memo(("offer", key), make)
+        return make()
+
     def targets(self, side: int) -> Tensor:
         """The allowed nodes that a source of this side can link to."""
-        targets = self.known[0].space.targets_of_side(side)
-        return self.allowed[targets.start : targets.stop].nonzero().squeeze(1) + targets.start
+        span = self.known[0].space.targets_of_side(side)
+
+        def make() -> Tensor:
+            return self.allowed[span.start : span.stop].nonzero().squeeze(1) + span.start
+
+        return self.memo(("targets", side), make)
 
     def only_new(self, sources: Tensor, listed: Tensor) -> Tensor:
         """[B, S] targets, with -1 in place of each source itself and of its known links."""
@@ -64,6 +76,26 @@ class Offer(NamedTuple):
         for graph in self.barred:
             old |= graph.has_edges(pairs)
         return listed.masked_fill(old.view_as(listed), -1)
+
+
+def _present_mask(graph: Graph) -> Tensor:
+    if graph.present is not None:
+        return graph.present
+    ones = partial(torch.ones, graph.num_nodes, dtype=torch.bool, device=graph.device)
+    return graph.memo("all nodes", ones)
+
+
+class _Popular(NamedTuple):
+    """The T best-connected `nodes` on offer, and their [T, rank] `vectors` for the low-rank score.
+
+    `column_of` [N] is each node's place among them, or -1. `factors` [N] is √dᵥ for each target on
+    offer, and 0 for other nodes.
+    """
+
+    nodes: Tensor
+    vectors: Tensor
+    column_of: Tensor
+    factors: np.ndarray
 
 
 class Retriever:
@@ -103,7 +135,7 @@ class Retriever:
             targets = offer.targets(side)
             if not len(targets):
                 continue
-            listed[rows, :length] = self._by_edges(sources[rows], targets, offer, length)
+            listed[rows, :length] = self._by_edges(sources[rows], side, offer, length)
             if self.vectors is not None:
                 listed[rows, length:] = self._by_vectors(sources[rows], side, offer, length)
         return _without_repeats(torch.cat([listed, *self._by_hints(sources, offer, length)], dim=1))
@@ -118,19 +150,20 @@ class Retriever:
             found, columns = sorted_table(heaviest(rows, length // 2), length // 2)
             yield torch.where(found > 0, columns, -1).to(sources)
         if self._of_roles is not None:
-            role_offer = Offer.of(self._of_roles.graph, offer.allowed.repeat(2))
+            allowed = None if offer.allowed.all() else offer.allowed.repeat(2)
+            role_offer = Offer.of(self._of_roles.graph, allowed)
             listed = self._of_roles.shortlists(sources, role_offer, length // 2)
             yield offer.only_new(sources, (listed - graph.num_nodes).clamp_(min=-1))
         if graph.history is not None:
             listed = sources.new_full((len(sources), length), -1)
             sides = graph.space.side_of(sources)
             for side in sides.unique().tolist():
-                popular = lately_popular(graph, offer.targets(side), length)
+                find = partial(lately_popular, graph, offer.targets(side))
+                popular = offer.memo(("lately popular", side), find)[:length]
                 listed[sides == side, : len(popular)] = popular
             yield offer.only_new(sources, listed)
 
-    def _by_edges(self, sources: Tensor, targets: Tensor, offer: Offer, length: int) -> Tensor:
-        most = min(max(POPULAR, 2 * length), len(targets))
+    def _popular(self, targets: Tensor, most: int) -> _Popular:
         # Distinct keys make the choice among equal degrees the same on every device.
         keys = self.graph.degrees[targets].long() * self.graph.num_nodes - targets
         popular = targets[keys.topk(most).indices]
@@ -139,13 +172,24 @@ class Retriever:
         vectors, values = self._spectrum
         # In single precision, the rounding of a product would depend on the number of sources.
         popular_vectors = (vectors[popular] * (values * _LOW_RANK_WEIGHT)).double()
+        column_of = torch.full((self.graph.num_nodes,), -1, device=targets.device)
+        column_of[popular] = torch.arange(len(popular), device=targets.device)
+        return _Popular(popular, popular_vectors, column_of, offered.cpu().numpy())
+
+    def _by_edges(self, sources: Tensor, side: int, offer: Offer, length: int) -> Tensor:
+        targets = offer.targets(side)
+        most = min(max(POPULAR, 2 * length), len(targets))
+        if most <= POPULAR:
+            popular = offer.memo(("popular", side), lambda: self._popular(targets, most))
+        else:
+            popular = self._popular(targets, most)
         parts = []
         for block in sources.split(max(_CELLS_AT_ONCE // most, 1)):
-            low_rank = (vectors[block].double() @ popular_vectors.T).float()
+            low_rank = (self._spectrum.vectors[block].double() @ popular.vectors.T).float()
             low_rank.clamp_(min=0).add_(_POPULARITY_WEIGHT)
             best_popular = self._best_popular(block, popular, low_rank, offer, length)
             scores = self._walks(block) + best_popular
-            scores.data *= offered.cpu().numpy().take(scores.indices)
+            scores.data *= popular.factors.take(scores.indices)
             scores = _unknown(scores, block, offer)
             best = heaviest(scores, length, ties=scores.indices).sorted_indices()
             found, columns = sorted_table(best, length)
@@ -161,19 +205,17 @@ class Retriever:
         return two + two @ self._next_step
 
     def _best_popular(
-        self, sources: Tensor, popular: Tensor, table: Tensor, offer: Offer, length: int
+        self, sources: Tensor, popular: _Popular, table: Tensor, offer: Offer, length: int
     ) -> csr_array:
         """[B, N] the entries of a [B, popular] table that make the best new links."""
-        column_of = torch.full((self.graph.num_nodes,), -1, device=sources.device)
-        column_of[popular] = torch.arange(len(popular), device=sources.device)
         for graph in offer.barred:
             row, entry = graph.out_adjacency.pattern.entries(sources)
-            column = column_of[graph.out_adjacency.pattern.col[entry]]
+            column = popular.column_of[graph.out_adjacency.pattern.col[entry]]
             table[row[column >= 0], column[column >= 0]] = 0
-        width = min(length + 1, len(popular))  # One of them may be the source itself.
-        _, columns = top_k(table * self._root_degrees[popular].clamp(min=1), width)
+        width = min(length + 1, len(popular.nodes))  # One of them may be the source itself.
+        _, columns = top_k(table * self._root_degrees[popular.nodes].clamp(min=1), width)
         values = table.gather(1, columns).flatten().cpu().numpy()
-        indices = popular[columns].flatten().int().cpu().numpy()
+        indices = popular.nodes[columns].flatten().int().cpu().numpy()
         starts = np.arange(len(sources) + 1, dtype=np.int32) * width
         return csr_array((values, indices, starts), (len(sources), self.graph.num_nodes))
 

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.growth import growth_of
 from lp_bench.graph.kernels.sparse import Pattern
 from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
 
@@ -43,9 +44,35 @@ def most_similar(graph: Graph, count: int, discount: float) -> SimilarNodes:
 
     Without a discount that is the cosine between rows of A. The cost is O(E x HUB_LIMIT) at most.
     """
+    return _most_similar_of(graph, graph.degrees.nonzero().squeeze(1), count, discount)
+
+
+def shared_similar(graph: Graph, count: int, discount: float) -> SimilarNodes:
+    """`most_similar`, computed once. A graph that grew a little renews the changed nodes' rows."""
+
+    def make() -> SimilarNodes:
+        growth = growth_of(graph)
+        if growth is None:
+            return most_similar(graph, count, discount)
+        earlier = shared_similar(growth.earlier, count, discount)
+        renewed = _most_similar_of(graph, growth.changed, count, discount)
+        # The renewed rows come first, so that the empty row stays the last.
+        added = len(growth.changed)
+        row_of = growth.spread(earlier.row_of, fill=len(earlier.nodes) - 1) + added
+        row_of[growth.changed] = torch.arange(added)
+        renumbered = growth.numbers.int().index_select(0, earlier.nodes.flatten())
+        nodes = torch.cat([renewed.nodes[:added], renumbered.view_as(earlier.nodes)])
+        similarities = torch.cat([renewed.similarities[:added], earlier.similarities])
+        return SimilarNodes(row_of, nodes, similarities)
+
+    return graph.memo(("similar", count, discount), make)
+
+
+def _most_similar_of(graph: Graph, chosen: Tensor, count: int, discount: float) -> SimilarNodes:
+    """The table with rows for the `chosen` nodes only."""
     outward = degree_scaled(graph, 0.5, discount)
     onward = heaviest(degree_scaled(graph, 0, 0.5), HUB_LIMIT)
-    linked = np.flatnonzero(np.diff(outward.indptr))
+    linked = chosen.cpu().numpy()
     nodes = torch.zeros(len(linked) + 1, count, dtype=torch.int32)
     similarities = torch.zeros(len(linked) + 1, count, dtype=torch.float32)
     for start in range(0, len(linked), _NODES_AT_ONCE):

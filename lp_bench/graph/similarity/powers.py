@@ -7,8 +7,8 @@ bandwidth. Large graphs keep rows sparse, which costs only what the rows hold.
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-import scipy.sparse
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from lp_bench.graph.graph import Direction, Features, Graph
@@ -28,7 +28,7 @@ _REGISTER_WIDTH = 16  # Floats in a vector register.
 _WIDEST_BLOCK = 256
 
 #: A function from [B] nodes to their sparse [B, D] rows.
-SparseRows = Callable[[np.ndarray], scipy.sparse.csr_array]
+SparseRows = Callable[[np.ndarray], csr_array]
 
 
 def step_work(graph: Graph) -> int:
@@ -108,15 +108,15 @@ def column_blocks(x: Features) -> Iterator[Tensor]:
 # Sparse rows.
 
 
-def one_hot_rows(nodes: np.ndarray, num_nodes: int) -> scipy.sparse.csr_array:
+def one_hot_rows(nodes: np.ndarray, num_nodes: int) -> csr_array:
     """[B] nodes -> [B, N] sparse indicator rows."""
     # With int64 indices here, each product would widen a copy of the whole other matrix.
     starts = np.arange(len(nodes) + 1, dtype=np.int32)
     ones = np.ones(len(nodes), np.float32)
-    return scipy.sparse.csr_array((ones, nodes.astype(np.int32), starts), (len(nodes), num_nodes))
+    return csr_array((ones, nodes.astype(np.int32), starts), (len(nodes), num_nodes))
 
 
-def pruned(mass: scipy.sparse.csr_array, floors: np.ndarray) -> scipy.sparse.csr_array:
+def pruned(mass: csr_array, floors: np.ndarray) -> csr_array:
     """A copy of [B, N] rows without the entries that are below their column's floor."""
     mass = mass.copy()
     mass.data[mass.data < floors[mass.indices]] = 0
@@ -131,7 +131,7 @@ def adjacency_of(graph: Graph, direction: Direction) -> Csr:
     return graph.out_adjacency if direction == "out" else graph.in_adjacency
 
 
-def scipy_adjacency(graph: Graph, direction: Direction) -> scipy.sparse.csr_array:
+def scipy_adjacency(graph: Graph, direction: Direction) -> csr_array:
     """`adjacency_of` for SciPy, which is converted once. Do not change it."""
     return graph.memo(("scipy adjacency", direction), adjacency_of(graph, direction).to_scipy)
 
@@ -152,7 +152,9 @@ def reach(
     return column.squeeze(1)
 
 
-def sparse_dots(left: SparseRows, right: SparseRows, costs: Tensor, pairs: Tensor) -> Tensor:
+def sparse_dots(
+    left: SparseRows | csr_array, right: SparseRows | csr_array, costs: Tensor, pairs: Tensor
+) -> Tensor:
     """[2, P] pairs -> [P] inner products <left(u), right(v)>. The rows hold [P] `costs` entries."""
     scores = torch.empty(pairs.shape[1], device=pairs.device)
     for span in spans(costs, SPARSE_CELLS):
@@ -162,8 +164,10 @@ def sparse_dots(left: SparseRows, right: SparseRows, costs: Tensor, pairs: Tenso
     return scores
 
 
-def _rows_of(rows: SparseRows, nodes: np.ndarray) -> scipy.sparse.csr_array:
-    """`rows(nodes)`, with each distinct node computed once."""
+def _rows_of(rows: SparseRows | csr_array, nodes: np.ndarray) -> csr_array:
+    """`rows(nodes)`, with each distinct node computed once, or those rows of a matrix."""
+    if isinstance(rows, csr_array):
+        return rows[nodes]
     distinct, places = np.unique(nodes, return_inverse=True)
     return rows(distinct)[places]
 
@@ -215,7 +219,7 @@ def _propagated_rows(graph: Graph, matrices: list[Csr], x: Csr) -> SparseRows:
     if graph.features is not None or not factors:  # Without features, X is the identity.
         factors.append(x.to_scipy())
 
-    def rows(nodes: np.ndarray) -> scipy.sparse.csr_array:
+    def rows(nodes: np.ndarray) -> csr_array:
         product = factors[0][nodes]
         for factor in factors[1:]:
             product = product @ factor

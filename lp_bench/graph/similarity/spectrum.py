@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.growth import Growth, growth_of
 from lp_bench.graph.kernels.sparse import Csr
 
 _SPARE_SHARE = 8  # One spare vector for this many wanted ones lets the last of those converge.
@@ -94,8 +95,24 @@ def shared_spectrum(graph: Graph, rank: int, weighted: bool = False) -> Spectrum
 
     Without a shift, every small connected component would take a top place for itself.
     """
-    key = ("spectrum", rank, weighted)
-    return graph.memo(key, lambda: truncated_svd(graph, rank, weighted, _SHIFT, rounds=2))
+
+    def make() -> Spectrum:
+        if growth := growth_of(graph):
+            earlier = shared_spectrum(growth.earlier, rank, weighted)
+            return _folded_in(earlier, graph, growth, weighted)
+        return truncated_svd(graph, rank, weighted, _SHIFT, rounds=2)
+
+    return graph.memo(("spectrum", rank, weighted), make)
+
+
+def _folded_in(earlier: Spectrum, graph: Graph, growth: Growth, weighted: bool) -> Spectrum:
+    """The earlier components, in which each changed node u gets the row (Â V)ᵤ / values."""
+    vectors = growth.spread(earlier.vectors)
+    if len(growth.changed):
+        rows = normalized_adjacency(graph, weighted, _SHIFT)[growth.changed]
+        inverses = torch.where(earlier.values != 0, 1 / earlier.values, 0)
+        vectors[growth.changed] = (rows @ vectors) * inverses
+    return Spectrum(vectors, earlier.values)
 
 
 def _linked_sides(graph: Graph) -> tuple[Tensor, Tensor]:

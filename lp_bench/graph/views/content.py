@@ -45,7 +45,7 @@ def feature_cosine(context: ViewContext, pairs: Pairs, *, form: str) -> Tensor:
     x = feature_form(context, form)
     if isinstance(x, Tensor):  # Its rows have unit length.
         return pairs.cross(x, x)
-    rows = context.memo("feature rows", x.to_scipy).__getitem__
+    rows = context.memo("feature rows", x.to_scipy)
     return sparse_dots(rows, rows, x.pattern.sizes.take(pairs.index).sum(0), pairs.index)
 
 
@@ -90,8 +90,8 @@ def word_cosines(
     costs = torch.full((len(pairs),), 2 * kept)
     columns = {}
     for a, b in _with_mirrors(depths):
-        first = smoothed_words(context, a, kept).__getitem__
-        second = smoothed_words(context, b, kept).__getitem__
+        first = smoothed_words(context, a, kept)
+        second = smoothed_words(context, b, kept)
         columns[f"{a}_{b}"] = sparse_dots(first, second, costs, pairs.index)
     return columns
 

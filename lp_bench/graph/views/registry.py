@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from torch import Tensor
 
 from lp_bench.checks import unknown
-from lp_bench.errors import require
+from lp_bench.errors import LPBenchError, require
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.views.context import ViewContext, per_graph
@@ -103,12 +103,12 @@ def node_view(group: str, *, needs_features: bool = False) -> Callable[[Function
 
 def registered(name: str) -> View:
     """The view of this name."""
-    require(
-        isinstance(name, str) and name in _VIEWS,
+    if isinstance(name, str) and name in _VIEWS:
+        return _VIEWS[name]
+    raise LPBenchError(
         "For a view of your own, import its module first (on the command line, add plugin=MODULE), "
-        f"and for one that a newer lp_bench saved, upgrade. {unknown('view', name, _VIEWS)}",
+        f"and for one that a newer lp_bench saved, upgrade. {unknown('view', name, _VIEWS)}"
     )
-    return _VIEWS[name]
 
 
 def groups() -> list[str]:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from lp_bench.checks import count, number
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.growth import growth_of
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr
 from lp_bench.graph.views.context import ViewContext, per_graph
@@ -18,8 +19,9 @@ _TYPICAL_SCORE = 0.03  # Where the scale turns from linear to logarithmic.
 
 
 class _Regression(NamedTuple):
-    """The [N, T] `links` to T targets, their [T, T] `weights`, and each node's column or -1."""
+    """T `popular` targets, the [N, T] `links` to them, [T, T] `weights`, and each node's column or -1."""
 
+    popular: Tensor
     links: Csr
     weights: Tensor
     column_of: Tensor
@@ -27,8 +29,29 @@ class _Regression(NamedTuple):
 
 @per_graph
 def _regression(context: ViewContext, targets: int, ridge: float) -> _Regression:
-    graph = context.graph
-    return graph.memo(("regression", targets, ridge), lambda: _fit(graph, targets, ridge))
+    return _shared_fit(context.graph, targets, ridge)
+
+
+def _shared_fit(graph: Graph, targets: int, ridge: float) -> _Regression:
+    """A graph that grew a little keeps the earlier weights, and applies them to its own links."""
+
+    def make() -> _Regression:
+        growth = growth_of(graph)
+        if growth is None:
+            return _fit(graph, targets, ridge)
+        earlier = _shared_fit(growth.earlier, targets, ridge)
+        popular = growth.numbers[earlier.popular]
+        column_of = growth.spread(earlier.column_of, fill=-1)
+        return _Regression(popular, _links_to(graph, popular), earlier.weights, column_of)
+
+    return graph.memo(("regression", targets, ridge), make)
+
+
+def _links_to(graph: Graph, targets: Tensor) -> Csr:
+    """[T] targets -> their [N, T] columns of A."""
+    by_target = graph.adjacency[targets]
+    pattern = by_target.pattern
+    return Csr.of(pattern.col, pattern.row, by_target.values, by_target.shape[::-1])
 
 
 def _fit(graph: Graph, most_targets: int, ridge: float) -> _Regression:
@@ -40,15 +63,14 @@ def _fit(graph: Graph, most_targets: int, ridge: float) -> _Regression:
     column_of[popular] = torch.arange(len(popular), device=graph.device)
 
     by_target = graph.adjacency[popular]
-    pattern = by_target.pattern
-    links = Csr.of(pattern.col, pattern.row, by_target.values, by_target.shape[::-1])
+    links = _links_to(graph, popular)
     # A source with many links says less with each of them.
     weighted = links.scale_rows(graph.degrees.float().clamp(min=1).rsqrt())
     gram = torch.from_numpy((by_target.to_scipy() @ weighted.to_scipy()).toarray()).to(graph.device)
     gram.diagonal().add_(ridge * gram.diagonal().mean().clamp(min=1))
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
     weights = (inverse / -inverse.diagonal()).fill_diagonal_(0)
-    return _Regression(links, weights.contiguous(), column_of)
+    return _Regression(popular, links, weights.contiguous(), column_of)
 
 
 def _checked(graph: Graph, settings: Settings) -> Settings:

@@ -11,6 +11,7 @@ from torch import Tensor
 from lp_bench.checks import choice
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.growth import growth_of
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.views.context import ViewContext
 from lp_bench.graph.views.registry import Columns, Settings, View, groups, registered
@@ -18,6 +19,10 @@ from lp_bench.graph.views.registry import Columns, Settings, View, groups, regis
 #: A view's name, or a mapping with its `name`, any of its settings and, once saved, its `columns`.
 ViewEntry = str | Mapping[str, Any]
 ONLY_COLUMN = "value"
+_UPDATED = (
+    "Low-rank components and similar nodes were renewed only for the ends of the new edges; "
+    "exact=true derives them anew."
+)
 
 
 @dataclass(frozen=True)
@@ -144,6 +149,9 @@ class ViewSelection:
             describe = chosen.view.approximation
             if describe and (sentence := describe(graph, chosen.settings)):
                 sentences.append(sentence)
+        growth = growth_of(graph)
+        if growth is not None and growth.rows:
+            sentences.append(_UPDATED)
         return list(dict.fromkeys(sentences))
 
 

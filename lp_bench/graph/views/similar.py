@@ -10,7 +10,7 @@ from lp_bench.graph.similarity.neighbours import (
     HUB_LIMIT,
     SimilarNodes,
     are_neighbours,
-    most_similar,
+    shared_similar,
 )
 from lp_bench.graph.views.context import ViewContext, per_graph
 from lp_bench.graph.views.registry import Columns, Settings, view
@@ -36,8 +36,7 @@ def _describe_hubs(graph: Graph, settings: Settings) -> str | None:
 @per_graph
 def similar_table(context: ViewContext, most: int, discount: float) -> SimilarNodes:
     """Each node's `most` similar nodes."""
-    graph = context.graph
-    return graph.memo(("similar", most, discount), lambda: most_similar(graph, most, discount))
+    return shared_similar(context.graph, most, discount)
 
 
 @view("similar_nodes", adapt=_checked, approximation=_describe_hubs)
