@@ -98,7 +98,7 @@ MODELS = {
     "heuristic": "The fixed rule about shared neighbours that did best on validation.",
 }
 
-#: The columns of a sample list, in the order in which they are shown.
+#: What a sample list says of each suggestion.
 LIST_COLUMNS = {
     "score": "The model's own figure, which only puts the suggestions in order.",
     "probability": "The chance that the suggestion is a real link, if the data lacks a tenth of "

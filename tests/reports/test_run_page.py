@@ -45,7 +45,8 @@ class Page(HTMLParser):
             self.in_cell = True
 
     def handle_endtag(self, tag):
-        self.in_cell = False
+        if tag in ("th", "td"):
+            self.in_cell = False
 
     def handle_data(self, text):
         self.text += text
@@ -76,10 +77,13 @@ def test_the_page_agrees_with_the_result_and_the_predictor():
 
     nodes = re.findall(r"For (n\d+), with", page.text)
     lists = lp_bench.load(result).top_k(nodes, 5, explain=True)
-    shown = [row for row in page.rows if re.fullmatch(r"n\d+", row[0])]
+    shown = [row for row in page.rows if re.match(r"n\d+", row[0])]
     assert len(nodes) == 3
-    assert [row[0] for row in shown] == list(lists["target"])
-    assert all(via in row for via, row in zip(lists["via"], shown, strict=True))
+    for row, offer in zip(shown, lists.itertuples(), strict=True):
+        reason = f"via: {offer.via}" if offer.via else ""
+        assert row[0] == offer.target + reason
+        assert float(row[1]) == offer.score
+        assert float(row[2].rstrip("%")) == pytest.approx(100 * offer.probability, rel=0.01)
 
 
 def test_names_and_titles_stay_text_and_nothing_is_fetched():

@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 
 from lp_bench.errors import LPBenchWarning
-from lp_bench.markup import bullets, element, table
+from lp_bench.markup import bullets, element, header_row
 from lp_bench.metrics.lists import is_list_metric
 from lp_bench.reports.glossary import LIST_COLUMNS, TERMS
 from lp_bench.runs.output.result import Result
@@ -83,30 +83,33 @@ def _has_values(lists: pd.DataFrame, column: str) -> bool:
 def _one_list(offers: pd.DataFrame, links: int, title: str | None) -> list[str]:
     if offers.empty:
         return []
-    columns = [column for column in LIST_COLUMNS if _has_values(offers, column)]
-    rows = []
-    for _, offer in offers.iterrows():
-        cells = [_cell(column, offer[column]) for column in columns]
-        rows.append([_called(offer, "target", title), *cells])
+    figures = [column for column in ("score", "probability") if column in offers]
     source = _called(offers.iloc[0], "source", title)
-    heading = element(
-        "h3", f"For {source}, with {links:,} known {'link' if links == 1 else 'links'}"
-    )
-    return [heading, table(["suggestion", *columns], rows, "lists")]
+    noun = "link" if links == 1 else "links"
+    return [
+        element("h3", f"For {source}, with {links:,} known {noun}"),
+        f'<table class="lists">{header_row(["suggestion", *figures])}',
+        *(_row(offer, title) for _, offer in offers.iterrows()),
+        "</table>",
+    ]
+
+
+def _row(offer: pd.Series, title: str | None) -> str:
+    """The reasons stand under the suggestion, as columns of their own would not fit on a phone."""
+    suggestion = element("span", _called(offer, "target", title))
+    for column in ("via", "why"):
+        if _text(offer.get(column)):
+            suggestion += element("small", f"{column}: {offer[column]}")
+    figures = element("td", f"{offer['score']:.3g}")
+    if "probability" in offer:
+        figures += element("td", f"{100 * offer['probability']:.3g}%")
+    return f"<tr><th>{suggestion}</th>{figures}</tr>"
 
 
 def _called(offer: pd.Series, end: str, title: str | None) -> str:
     """An end of an offered link by its title and its name, as in `Star Wars (50)`."""
     own_title = "" if title is None else _text(offer.get(f"{end}_{title}"))
     return f"{own_title} ({offer[end]})" if own_title else offer[end]
-
-
-def _cell(column: str, value: Any) -> str:
-    if column == "score":
-        return f"{value:.3g}"
-    if column == "probability":
-        return f"{100 * value:.3g}%"
-    return _text(value)
 
 
 def _text(value: Any) -> str:
