@@ -5,10 +5,26 @@ import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def write_ratings():
+    """Made-up files in the layout of MovieLens, which may not be shipped."""
+    rng = np.random.default_rng(0)
+    users = rng.integers(1, 61, size=1200)
+    movies = 4 * rng.integers(20, size=1200) + users % 4 + 1
+    columns = {"userId": users, "movieId": movies, "rating": rng.integers(1, 6, size=1200)}
+    ratings = pd.DataFrame(columns | {"timestamp": 10**9 + 1000 * np.arange(1200)})
+    ratings = ratings.drop_duplicates(["userId", "movieId"])
+    ratings[:-30].to_csv("ratings.csv", index=False)
+    ratings[-30:].to_csv("today.csv", index=False)
+    rows = [(n, f"Film {n}", f"Drama|Genre {n % 4}") for n in range(1, 81)]
+    pd.DataFrame(rows, columns=["movieId", "title", "genres"]).to_csv("movies.csv", index=False)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -17,6 +33,8 @@ def test_page(page, cli, monkeypatch):
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     Path("examples").symlink_to(ROOT / "examples")
+    if page.name == "tutorial.md":
+        write_ratings()
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             exec(code, {})

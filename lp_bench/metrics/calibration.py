@@ -4,7 +4,7 @@ A link that is really missing counts as a miss on those lists, so their hit rate
 little. If a share `sought` of all links is hidden to be found, and a share `unknown` is absent
 from the graph for any reason, a pair that is certainly a link is a hit with the chance
 sought / unknown. The curve is fitted with that ceiling, and gives the log-odds of being a link at
-all. Those odds then fall with the share of links that is still unknown.
+all. On a fuller graph those odds are lower: see `Tally.shift_to`.
 """
 
 import math
@@ -44,6 +44,19 @@ class Tally(NamedTuple):
         if self.unknown is None:
             return 1.0
         return min((1 - missing) * self.sought / self.unknown_share(missing), 1.0)
+
+    def shift_to(self, unknown: float, missing: float) -> float:
+        """What to add to the log-odds at a given score, on a graph that lacks `unknown` of the data.
+
+        Fewer links are left to be found there. And the same pair scores higher, since its walks
+        of two steps grow with the square of the edges.
+        """
+        assert self.unknown is not None
+        links_left = self._replace(unknown=unknown).unknown_share(missing) / self.unknown_share(
+            missing
+        )
+        walks = ((1 - unknown) / (1 - self.unknown)) ** 2
+        return math.log(links_left / walks)
 
 
 class Bin(NamedTuple):
@@ -124,7 +137,7 @@ class Calibration:
         logits = self.logits(scores, missing)
         if self.is_of_next_period:
             return expit(logits)
-        return expit(logits + math.log(missing / self.tally.unknown_share(missing)))
+        return expit(logits + self.tally.shift_to(0.0, missing))
 
 
 def reliability(run: Mapping[str, Any]) -> list[Bin] | None:
@@ -138,7 +151,8 @@ def reliability(run: Mapping[str, Any]) -> list[Bin] | None:
     if calibration.is_of_next_period:  # The test period may be longer.
         chances = 1 - expit(-logits) ** (test.sought / valid.sought)
     else:
-        shift = math.log(test.unknown_share(MISSING) / valid.unknown_share(MISSING))
+        assert test.unknown is not None
+        shift = valid.shift_to(test.unknown, MISSING)
         chances = test.ceiling(MISSING) * expit(logits + shift)
     return _pooled(chances * test.pairs, np.array(test.hits), np.array(test.pairs))
 

@@ -24,7 +24,8 @@ def lists(seed, missing, spread=lambda logits: logits, pairs=200_000):
 @pytest.mark.parametrize("spread", [np.positive, np.exp], ids=["logits", "counts"])
 def test_probabilities_follow_the_true_odds_on_any_scale_of_scores(missing, spread):
     scores, logits, tally = lists(0, missing, spread)
-    truth = expit(logits + np.log(missing / (missing + (1 - missing) * UNKNOWN)))
+    links_left = missing / (missing + (1 - missing) * UNKNOWN)
+    truth = expit(logits + np.log(links_left * (1 - UNKNOWN) ** 2))
     found = Calibration(tally).probabilities(scores, missing)
     order = np.argsort(-scores)
     assert (np.diff(found[order]) <= 1e-12).all()

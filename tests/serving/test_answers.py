@@ -82,7 +82,7 @@ def test_probabilities_of_the_best_pairs_add_up_to_the_links_that_were_kept_back
     top = predictor.top_pairs(1000)
     truth = {frozenset(map(str, pair)) for pair in kept_back}
     right = sum(frozenset(pair) in truth for pair in top[["source", "target"]].values)
-    assert top["probability"].sum() == pytest.approx(right, rel=0.3)
+    assert top["probability"].sum() == pytest.approx(right, rel=0.25)
     assert predictor.top_pairs(1000, missing=0.3)["probability"].sum() > 1.5 * right
 
 
