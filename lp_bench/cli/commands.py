@@ -100,7 +100,7 @@ def predict(
     for note in predictor.names.notes:
         print(note, file=sys.stderr)
     if similar is None:
-        print(_about_scores(predictor, frame, missing), file=sys.stderr)
+        print(predictor.answers.meaning(frame, missing), file=sys.stderr)
 
 
 def _check_task(tasks: list[str], choices: dict[str, Any]) -> None:
@@ -109,20 +109,6 @@ def _check_task(tasks: list[str], choices: dict[str, Any]) -> None:
     for task in tasks:
         unread = [name for name in _UNREAD[task] if name in choices]
         require(not unread, f"{task}= has no use for {' or '.join(unread)}: leave that out.")
-
-
-def _about_scores(predictor: Any, frame: Any, missing: float | None) -> str:
-    from lp_bench.metrics.calibration import MISSING
-    from lp_bench.serving.predictor import NO_PROBABILITIES
-
-    if predictor.calibration is None:
-        return NO_PROBABILITIES
-    if "probability" not in frame:
-        return "Scores rank pairs; they are not probabilities."
-    if predictor.calibration.is_of_next_period:
-        return "probability is the chance of a link within as many new rows as validation had."
-    share = 100 * (missing or MISSING)
-    return f"probability is the chance of a link, if the data lacks {share:g}% of all links."
 
 
 def _stated(**settings: Any) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import inspect
 import os
 import warnings
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from lp_bench.checks import choice, count, flag, number
+from lp_bench.checks import choice, count, flag
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import LPBenchWarning, require
@@ -21,7 +20,7 @@ from lp_bench.graph import Graph, PairSet
 from lp_bench.graph.growth import numbers_in
 from lp_bench.host import host_preserved
 from lp_bench.markup import element
-from lp_bench.metrics.calibration import MISSING, Calibration
+from lp_bench.metrics.calibration import Calibration
 from lp_bench.metrics.ranks import check_finite
 from lp_bench.models import LinkPredictor
 from lp_bench.models.protocols import ExplainsScores
@@ -30,25 +29,19 @@ from lp_bench.models.top_pairs import is_small, top_pairs
 from lp_bench.models.view_model import ViewModel
 from lp_bench.runs.memory import explained_exhaustion
 from lp_bench.runs.output.result import Result, best_run
+from lp_bench.serving.answers import Answers, Show
 from lp_bench.serving.names import Names
 from lp_bench.serving.new_edges import add_new_edges
 from lp_bench.serving.new_nodes import add_new_nodes
-from lp_bench.serving.node_columns import NodeColumns
 from lp_bench.serving.opening import open_run
 from lp_bench.serving.pair_views import views_without_own_edges
 from lp_bench.serving.reasons import reasons
 from lp_bench.serving.similar import similar_nodes
-from lp_bench.serving.via import joined, via_nodes
 
 MAX_ROWS = 2**28
 MAX_TOP = 2**24
 _MANY_ROWS = 2**22  # With fewer, the answer itself is not what fills the memory.
 _SHORTLIST = "Only a shortlist per node was scored; exact=true scores every pair."
-NO_PROBABILITIES = (
-    "Scores rank pairs; they are not probabilities. "
-    "For those, train again with a list metric, such as metrics=[recall@20,auc]."
-)
-Show = str | Sequence[str]
 _MODEL_TOO_LARGE = (
     "this model is too large for the graph here, so use a machine with more memory, or train "
     "again with a lower hidden or with dataset.sample=NODES"
@@ -95,6 +88,7 @@ class Predictor:
         self.new = new
         #: What turns scores into probabilities. A run that made no lists has none.
         self.calibration = calibration
+        self.answers = Answers(dataset, self.names, calibration)
 
     def __repr__(self) -> str:
         return f"<Predictor: {self._description()}>"
@@ -120,7 +114,7 @@ class Predictor:
         self, pairs: Any, explain: bool = False, show: Show = (), **reading: Any
     ) -> pd.DataFrame:
         """The columns source, target and score, in the order and orientation given."""
-        titles = self._titles(show)
+        titles = self.answers.titles(show)
         index = self.names.pairs(self.names.table(pairs, "pairs", **reading))
         encoding = self._recommender.encoding
         with explained_exhaustion(_remedy(index.shape[1], "score fewer pairs at a time")):
@@ -160,8 +154,8 @@ class Predictor:
                 by default.
             reading: `header` and `encoding`, for files that could be read in two ways.
         """
-        titles = self._titles(show)
-        missing = self._missing_share(missing)
+        titles = self.answers.titles(show)
+        missing = self.answers.missing_share(missing)
         asked, asked_are_targets = self._asked_nodes(nodes, side, reading)
         rows = self._checked_rows(k, asked)
         allowed, barred_pairs = self._narrowed(candidates, exclude, not asked_are_targets, reading)
@@ -171,7 +165,7 @@ class Predictor:
             scores, targets = recommender.top_k(asked, k, allowed, barred_pairs, exact)
             row, place = (scores > -torch.inf).nonzero().T
             pairs = torch.stack([asked[row], targets[row, place]])
-            frame = self._offers(pairs, scores[row, place], place, missing)
+            frame = self.answers.offers(pairs, scores[row, place], place, missing)
             frame = self._described(frame, pairs, explain, titles)
         return self._with_approximations(frame, not exact and recommender.uses_shortlist(allowed))
 
@@ -193,15 +187,15 @@ class Predictor:
 
         The columns and the other arguments are those of `top_k`.
         """
-        titles = self._titles(show)
-        missing = self._missing_share(missing)
+        titles = self.answers.titles(show)
+        missing = self.answers.missing_share(missing)
         n = count("top", n, most=MAX_TOP)
         asked, asked_are_targets = self._asked_nodes(nodes, side, reading)
         allowed, barred_pairs = self._narrowed(candidates, exclude, not asked_are_targets, reading)
         recommender = self._recommender
         with explained_exhaustion(_remedy(n, "lower top")):
             scores, pairs = top_pairs(recommender, asked, n, allowed, barred_pairs, exact)
-            frame = self._offers(pairs, scores, torch.arange(len(scores)), missing)
+            frame = self.answers.offers(pairs, scores, torch.arange(len(scores)), missing)
             frame = self._described(frame, pairs, explain, titles)
         is_exact = exact or is_small(self.graph) or not recommender.uses_shortlist(allowed)
         return self._with_approximations(frame, shortlisted=not is_exact)
@@ -222,7 +216,7 @@ class Predictor:
         neighbourhoods or, for a node without edges, of the features. The arguments are those of
         `top_k`.
         """
-        titles = self._titles(show)
+        titles = self.answers.titles(show)
         asked, are_targets = self._asked_nodes(nodes, side, reading)
         rows = self._checked_rows(k, asked)
         allowed, _ = self._narrowed(candidates, None, are_targets, reading)
@@ -329,34 +323,6 @@ class Predictor:
         )
         return rows
 
-    def _missing_share(self, missing: float | None) -> float:
-        if missing is None:
-            return MISSING
-        require(self.calibration, f"missing is for probabilities. {NO_PROBABILITIES}")
-        assert self.calibration is not None
-        require(
-            not self.calibration.is_of_next_period,
-            "With times, a probability is that of a link in the next period: leave out missing.",
-        )
-        return number("missing", missing, below=1)
-
-    @cached_property
-    def _node_columns(self) -> NodeColumns:
-        return NodeColumns(self.dataset, self.names)
-
-    def _titles(self, show: Show) -> list[str]:
-        return self._node_columns.titles(show) if len(show) else []
-
-    def _offers(
-        self, pairs: Tensor, scores: Tensor, places: Tensor, missing: float
-    ) -> pd.DataFrame:
-        """The table of [2, P] offered pairs, with their [P] scores and places in their lists."""
-        frame = self.names.frame(pairs, scores).assign(rank=places.numpy() + 1)
-        if self.calibration is not None:
-            chances = self.calibration.probabilities(scores.numpy(), missing)
-            frame["probability"] = chances.astype(np.float32)
-        return frame
-
     def _described(
         self, frame: pd.DataFrame, pairs: Tensor, explain: bool, titles: list[str]
     ) -> pd.DataFrame:
@@ -365,14 +331,7 @@ class Predictor:
             encoding = self._recommender.encoding
             on_device = pairs.to(self.model.device)
             frame["why"] = reasons(self.model, encoding, on_device, self.graph.num_nodes)
-        if explain:
-            via = via_nodes(self.graph, pairs)
-            frame["via"] = joined(self.names.all.take(via.flatten().numpy()), via)
-        for title in titles:
-            for end, nodes in zip(SIDES, pairs, strict=True):
-                frame[f"{end}_{title}"] = self._node_columns.of(nodes, title)
-            if explain:
-                frame[f"via_{title}"] = joined(self._node_columns.of(via.flatten(), title), via)
+        self.answers.describe(frame, pairs, explain, titles)
         return frame
 
     def _with_approximations(self, frame: pd.DataFrame, shortlisted: bool) -> pd.DataFrame:
