@@ -28,7 +28,7 @@ beside: []
 refit: false
 # Also write the `split` and the per-pair `scores` as CSV files.
 save: []
-# Whether to write index.html, a page about the run. It names some of your nodes.
+# Whether to write run.html, a page about the run. It names some of your nodes.
 page: true
 # Cross-validate over this many folds, and compare settings by that score.
 folds: null

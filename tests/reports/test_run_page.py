@@ -1,4 +1,4 @@
-"""Each run's index.html says what result.json says, keeps names as text, and never costs the run."""
+"""Each run's run.html says what result.json says, keeps names as text, and never costs the run."""
 
 import re
 from html.parser import HTMLParser
@@ -33,7 +33,7 @@ class Page(HTMLParser):
         self.text = ""
         self.rows = []
         self.in_cell = False
-        self.feed(Path(folder, "index.html").read_text(encoding="utf-8"))
+        self.feed(Path(folder, "run.html").read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -100,7 +100,7 @@ def test_names_and_titles_stay_text_and_nothing_is_fetched():
 
 def test_new_nodes_get_rows_of_their_own(cli, files):
     shown = cli(*files, "model=cn", "split=production", "hydra.run.dir=run")
-    assert str(Path("run", "index.html")) in shown
+    assert str(Path("run", "run.html")) in shown
     test = lp_bench.report("run").table.set_index(["model", "metric"])["mean"]
     [row] = [row for row in Page().rows if "a known and a new node" in row[0]]
     assert row[1:] == [f"{100 * test[model, 'old_new/auc']:.2f}" for model in ("cn", "ra")]
@@ -108,14 +108,14 @@ def test_new_nodes_get_rows_of_their_own(cli, files):
 
 def test_each_job_of_a_sweep_has_a_page(cli, files):
     cli("-m", *files, "model=cn", "hydra.sweep.dir=sweep")
-    [page] = Path("sweep").glob("*/index.html")
+    [page] = Path("sweep").glob("*/run.html")
     assert "cn on edges.csv" in Page(page.parent).text
 
 
 def test_page_false_leaves_no_page_of_an_earlier_run():
     lp_bench.train(dataset=links(), **QUICK)
     lp_bench.train(dataset=links(), page=False, **QUICK)
-    assert not Path("run/index.html").exists()
+    assert not Path("run/run.html").exists()
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_a_failure_to_draw_is_a_warning_and_keeps_the_run(monkeypatch, module, s
     monkeypatch.setattr(module, step, lambda *_: 1 / 0)
     with pytest.warns(LPBenchWarning, match="page.*ZeroDivisionError"):
         result = lp_bench.train(dataset=links(), **QUICK)
-    assert Path("run/index.html").exists() == has_page
+    assert Path("run/run.html").exists() == has_page
     assert len(lp_bench.load(result).top_k(["n0"], 3)) == 3
 
 

@@ -17,7 +17,7 @@ MODEL_FILE = "model.safetensors"
 CURVES_FILE = "curves.csv"
 REFIT_FILE = "refit.safetensors"
 GRAPH_FILE = "graph.safetensors"
-PAGE_FILE = "index.html"
+PAGE_FILE = "run.html"
 Run = dict[str, Any]
 
 
