@@ -42,7 +42,7 @@ def test_the_offsets_make_the_sampled_negatives_stand_for_all(left):
     torch.manual_seed(0)
     graph = random_graph(2000, 5000, left=left)
     [fold] = hidden_folds(Training(graph), 1)
-    pairs, labels, offsets = shortlisted_pairs(fold, graph, Retriever(fold.graph), 10**6)
+    pairs, labels, offsets = shortlisted_pairs(fold, Retriever(fold.graph), 10**6)
     assert torch.equal(fold.hidden.has_edges(pairs), labels == 1)
     assert not graph.has_edges(pairs[:, labels == 0]).any()
     all_pairs = len(graph.space.sources) * len(graph.space.targets)
