@@ -4,7 +4,8 @@
     python benchmarks/serving.py --edges F --features F
     python benchmarks/serving.py --run DIR              a finished run, without training
 
-Times are CPU times, so set OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1.
+It needs `pip install implicit`. Times are CPU times, so set OMP_NUM_THREADS=1 and
+OPENBLAS_NUM_THREADS=1.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from tables import table
 
 import lp_bench
 from lp_bench.graph import Graph
+from lp_bench.serving.predictor import Predictor
 
 LOOKUPS = 200
 NEW_EDGES = 100
@@ -46,7 +48,7 @@ def als_lookups(graph: Graph, sources: np.ndarray) -> list[float]:
     return [cpu_seconds(partial(model.recommend, node, links[node], N=10)) for node in sources]
 
 
-def addition(predictor: lp_bench.Predictor, rng: np.random.Generator, exact: bool) -> float:
+def addition(predictor: Predictor, rng: np.random.Generator, exact: bool) -> float:
     """The seconds from handing over new edges, ten of them a new node's, until its list is out."""
     space = predictor.graph.space
     sources = list(predictor.names.all[rng.choice(space.sources, NEW_EDGES)])

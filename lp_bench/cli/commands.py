@@ -97,7 +97,7 @@ def predict(
         else:
             frame = predictor.top_k(**lists)
     _deliver(frame, out)
-    for note in predictor.names.notes:
+    for note in (*predictor.dataset.notes, *predictor.names.notes):
         print(note, file=sys.stderr)
     if similar is None:
         print(predictor.answers.meaning(frame, missing), file=sys.stderr)

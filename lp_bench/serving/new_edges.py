@@ -10,10 +10,12 @@ import torch
 from torch import Tensor
 
 from lp_bench.data.dataset import Dataset
-from lp_bench.data.files.later_rows import LaterRows, later_listing, read_later_rows
+from lp_bench.data.files.later_rows import LaterRows, later_listing, later_settings, read_later_rows
 from lp_bench.data.files.naming import Coded, in_order, positions, without_decimals
 from lp_bench.data.files.roles.amounts import unit_clash
-from lp_bench.data.files.settings import SIDES, Settings
+from lp_bench.data.files.settings import SIDES
+from lp_bench.data.files.tables import counted
+from lp_bench.data.layout import Layout
 from lp_bench.data.merging import is_mirrored
 from lp_bench.errors import LPBenchError, LPBenchWarning, require
 from lp_bench.graph import Graph
@@ -37,7 +39,7 @@ def add_new_edges(
             f"New edges cannot change this model's scores, as {reason}: train a model that reads "
             "edges, such as ranker, or pass them as exclude= to keep them off the lists."
         )
-    rows = _read(dataset, names, edges, Settings(**reading))
+    rows = _read(dataset, names, edges, reading)
     if not len(rows.table):
         warnings.warn(
             f"No row of {rows.table.label} passes the run's dataset.where, so no edge was added.",
@@ -55,6 +57,8 @@ def add_new_edges(
     else:
         named = [sources.names.append(targets.names)]
 
+    _warn_if_unconnected(rows, named, side_names)
+
     grown = dataset
     for side, given in enumerate(named):
         unknown = in_order(given[positions(given, side_names[side]) < 0])
@@ -70,12 +74,21 @@ def add_new_edges(
     graph = with_rows(grown.graph, pairs, _weights(grown, rows, pairs), _times(grown.graph, rows))
     if not exact:
         note_growth(dataset.graph, graph, pairs)
-    return replace(grown, graph=graph)
+    return replace(grown, graph=graph, notes=[*dataset.notes, _note(rows, dataset.graph, graph)])
 
 
-def _read(dataset: Dataset, names: Names, edges: Any, settings: Settings) -> LaterRows:
+def _note(rows: LaterRows, before: Graph, after: Graph) -> str:
+    columns = [f"{role} = {rows.table.name(column)}" for role, column in rows.roles.items()]
+    links = counted(after.num_edges - before.num_edges, "new link")
+    nodes = counted(after.num_nodes - before.num_nodes, "new node")
+    return f"{rows.table.label}: {'; '.join(columns)}; {links} and {nodes}"
+
+
+def _read(dataset: Dataset, names: Names, edges: Any, reading: dict[str, Any]) -> LaterRows:
     graph = dataset.graph
-    listing = later_listing(edges, dataset.layout, names.all, settings)
+    layout = dataset.layout or Layout()
+    settings = later_settings(layout, reading)
+    listing = later_listing(edges, layout, names.all, settings)
     label = listing.table.label
     require(
         not (graph.space.directed and listing.directed is False),
@@ -90,7 +103,7 @@ def _read(dataset: Dataset, names: Names, edges: Any, settings: Settings) -> Lat
         amounts.append("weight")
     if graph.history is not None:
         amounts.append("time")
-    return read_later_rows(listing, dataset.layout, amounts, settings)
+    return read_later_rows(listing, layout, amounts, settings)
 
 
 def _spelled_as_known(column: Coded, known: pd.Index) -> Coded:
@@ -115,6 +128,16 @@ def _refuse_wrong_sides(rows: LaterRows, ends: tuple[Coded, Coded], sides: list[
                 "each link goes from a source to a target"
             )
             rows.table.refuse(is_misplaced[codes], rows.roles[SIDES[own]], problem)
+
+
+def _warn_if_unconnected(rows: LaterRows, named: list[pd.Index], sides: list[pd.Index]) -> None:
+    if all((positions(given, known) < 0).all() for given, known in zip(named, sides, strict=True)):
+        warnings.warn(
+            f"{rows.table.label} names no node of this run, whose nodes have names such as "
+            f"'{sides[0][0]}': check that it is the right file.",
+            LPBenchWarning,
+            stacklevel=_CALLER,
+        )
 
 
 def _check_takes_new_nodes(model: LinkPredictor, rows: LaterRows, unknown: pd.Index) -> None:

@@ -1,6 +1,9 @@
 """A run folder's model and graph, checked to belong together."""
 
+from dataclasses import replace
+
 from lp_bench.data.dataset import Dataset
+from lp_bench.data.layout import Layout
 from lp_bench.data.saving import load_dataset
 from lp_bench.errors import require
 from lp_bench.models import LinkPredictor
@@ -23,6 +26,7 @@ def open_run(result: Result) -> tuple[LinkPredictor, Dataset]:
     dataset = load_dataset(result.graph_path)
     if result["files"] is None:
         _check_without_checksums(result, model, dataset)
+        dataset = replace(dataset, layout=Layout.from_settings(result["config"]["dataset"]))
     return model, dataset
 
 

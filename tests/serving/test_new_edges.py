@@ -1,6 +1,7 @@
 """Edges that arrive after training."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -13,6 +14,8 @@ from torch.testing import assert_close
 
 import lp_bench
 from lp_bench import LPBenchError, LPBenchWarning
+from lp_bench.data.layout import Layout
+from lp_bench.serving.predictor import Predictor
 
 pytestmark = pytest.mark.filterwarnings("ignore::lp_bench.LPBenchWarning")
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format_1"
@@ -176,3 +179,29 @@ def test_released_runs_take_new_edges(run):
     grown = predictor.with_edges(best).with_edges([("fresh", best["target"][0])])
     assert grown.graph.num_edges == predictor.graph.num_edges + 2
     assert best["target"][0] not in set(grown.top_k([source, "fresh"], k=5)["target"])
+
+
+def test_a_run_without_a_layout_uses_the_columns_that_its_settings_name():
+    predictor = trained("cn", EDGES.assign(weight=2.0))
+    layout = Layout.from_settings({"source": "fan", "target": "idol", "weight": "calls"})
+    older = Predictor(predictor.model, replace(predictor.dataset, layout=layout))
+    today = pd.DataFrame({"town": ["n7"], "calls": [7], "idol": ["n6"], "fan": ["fresh"]})
+    assert links(older.with_edges(today))[frozenset(["fresh", "n6"])] == 7
+
+
+def test_a_file_of_strangers_and_an_unknown_setting_do_not_pass_in_silence():
+    predictor = trained("cn", EDGES)
+    with pytest.warns(LPBenchWarning, match="names no node"):
+        predictor.with_edges([("gene", "tissue")])
+    with pytest.raises(LPBenchError, match="Did you mean header"):
+        predictor.with_edges(TODAY, haeder=True)
+
+
+def test_a_run_on_a_networkx_edge_list_takes_that_format_and_plain_pairs():
+    nx.write_edgelist(nx.les_miserables_graph(), "all.txt")
+    predictor = trained("cn", "all.txt")
+    Path("same.txt").write_text("Hugo Valjean {'weight': 4}\nHugo Javert {'weight': 2}\n")
+    Path("pairs.txt").write_text("Hugo Cosette\n")
+    found = links(predictor.with_edges("same.txt").with_edges("pairs.txt"))
+    assert found[frozenset(["Hugo", "Valjean"])] == 4
+    assert frozenset(["Hugo", "Cosette"]) in found

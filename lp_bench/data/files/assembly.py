@@ -14,7 +14,7 @@ from lp_bench.data.files.links import Links
 from lp_bench.data.files.naming import Coded, are_whole_numbers, in_order, positions
 from lp_bench.data.files.roles.filters import stated_filters
 from lp_bench.data.files.settings import SIDES, Settings, is_off
-from lp_bench.data.layout import Layout
+from lp_bench.data.layout import SPELLING, Layout
 from lp_bench.data.merging import Merged, is_mirrored, merge_rows, refuse_direction
 from lp_bench.errors import require
 from lp_bench.graph import LinkSpace
@@ -59,10 +59,10 @@ def assemble(
 
 
 def _layout(links: Links, settings: Settings, mirrored: bool) -> Layout:
-    stated = {"decimal": settings.decimal, "dayfirst": settings.dayfirst}
+    stated = {name: getattr(settings, name) for name in SPELLING}
     spelling = links.spelling | {key: value for key, value in stated.items() if value is not None}
     where = stated_filters(settings)
-    return Layout(links.roles, links.header, links.width, where, spelling, mirrored)
+    return Layout(links.roles, links.header, links.width, where, spelling, mirrored, links.is_table)
 
 
 def _is_halved(read: Tensor | None, counted: Tensor | None) -> bool:

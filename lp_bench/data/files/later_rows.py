@@ -1,26 +1,28 @@
 """Links that arrive after training, read as the training file was."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lp_bench.checks import choice
 from lp_bench.data.files import frames, values, words
 from lp_bench.data.files.formats import declared_format, read_listing
 from lp_bench.data.files.formats.listing import Listing
 from lp_bench.data.files.headers import Clues
 from lp_bench.data.files.links import read_weights
 from lp_bench.data.files.opening import existing, is_path
-from lp_bench.data.files.questions import Reading
+from lp_bench.data.files.questions import Question, Reading
 from lp_bench.data.files.reading import read_table
-from lp_bench.data.files.roles.ends import pair_columns
+from lp_bench.data.files.roles.ends import end_columns, pair_columns
 from lp_bench.data.files.roles.filters import parse_filters, passes
 from lp_bench.data.files.roles.labels import label_columns
 from lp_bench.data.files.settings import SIDES, Settings
 from lp_bench.data.files.tables import Table, listed
-from lp_bench.data.layout import Layout
+from lp_bench.data.layout import SPELLING, Layout
 from lp_bench.errors import LPBenchError, require
 
 _AMOUNT_TITLES = {"weight": words.WEIGHT, "time": words.TIME}
@@ -35,10 +37,20 @@ class LaterRows(NamedTuple):
     times: np.ndarray | None
 
 
-def later_listing(
-    source: Any, layout: Layout | None, nodes: pd.Index, settings: Settings
-) -> Listing:
+def later_settings(layout: Layout, reading: dict[str, Any]) -> Settings:
+    """The settings of training, except where `reading` states others."""
+    for name in reading:
+        choice("setting for reading edges", name, ("header", *SPELLING))
+    return Settings(where=layout.where, **layout.spelling | reading)
+
+
+def later_listing(source: Any, layout: Layout, nodes: pd.Index, settings: Settings) -> Listing:
     """The table in a file or a Python object. The known `nodes` help to tell a header from data."""
+    if not layout.is_table and (is_path(source) or frames.is_frame(source)):
+        with suppress(Question):  # About a plain table, which is read below with better clues.
+            listing = read_listing(source, settings)
+            if listing.ends is not None:
+                return listing
     if is_path(source) and declared_format(existing(source)) is None:
         return Listing(_read_file(source, layout, nodes, settings))
     if frames.is_frame(source):
@@ -48,10 +60,11 @@ def later_listing(
     return read_listing(source, settings)
 
 
-def _read_file(path: Any, layout: Layout | None, nodes: pd.Index, settings: Settings) -> Table:
-    titles = layout.header if layout and layout.header else []
-    clues = Clues(settings.header, "header", titles, nodes)
-    table = read_table(path, clues, prefix="", encoding=settings.encoding)
+def _read_file(path: Any, layout: Layout, nodes: pd.Index, settings: Settings) -> Table:
+    titles = layout.header or []
+    clues = Clues(settings.header, "header", [*titles, *layout.stated.values()], nodes)
+    spelling = {name: getattr(settings, name) for name in ("encoding", "separator", "sheet")}
+    table = read_table(path, clues, prefix="", **spelling)
     if titles and not table.header and settings.header is None:
         first_row = pd.Series(table.frame.iloc[0].astype(str).tolist())
         if not first_row.isin(nodes).any() and not values.number_like(first_row).any():
@@ -66,25 +79,22 @@ def _read_file(path: Any, layout: Layout | None, nodes: pd.Index, settings: Sett
 
 
 def read_later_rows(
-    listing: Listing, layout: Layout | None, amounts: Collection[str], settings: Settings
+    listing: Listing, layout: Layout, amounts: Collection[str], settings: Settings
 ) -> LaterRows:
     """Keep the rows that are links, and read those of `weight` and `time` that are in `amounts`.
 
     A table of just two columns holds plain links, with nothing to filter by or to read. Any other
-    must have the columns that training used. Runs of 0.1.0 and of benchmarks have no `layout`.
+    must have the columns that training used. Runs of 0.1.0 and of benchmarks know no columns.
     """
     table = replace(listing.table, prefix="")
     require(table.width >= 2, f"{table.label} has one column of nodes, and a link needs two.")
-    if layout is None or listing.ends is not None:
-        roles = _roles_by_usual_titles(table, listing.ends, amounts)
+    if not layout.roles or listing.ends is not None:
+        roles = _roles_by_usual_titles(table, listing.ends, layout, amounts)
     else:
         table = _titled_as_training(table, layout)
         roles = _roles_as_in_training(table, layout, amounts)
     _refuse_labels(table, roles, layout)
-    if layout is not None:
-        unstated = {key: v for key, v in layout.spelling.items() if getattr(settings, key) is None}
-        settings = replace(settings, where=layout.where, **unstated)
-        table = _filtered(table, layout, settings)
+    table = _filtered(table, layout, settings)
 
     weights = None
     times = None
@@ -98,11 +108,18 @@ def read_later_rows(
 
 
 def _roles_by_usual_titles(
-    table: Table, ends: tuple[int, int] | None, amounts: Collection[str]
+    table: Table, ends: tuple[int, int] | None, layout: Layout, amounts: Collection[str]
 ) -> dict[str, int]:
-    roles = dict(zip(SIDES, ends or pair_columns(table), strict=True))
+    """As the run's settings named the columns, and else as they are usually called."""
+    stated = layout.stated if table.width > 2 else {}
+    if ends is None and not stated.keys().isdisjoint(SIDES):
+        ends = end_columns(table, stated.get("source"), stated.get("target"))
+    titles = [title for role in SIDES if isinstance(title := layout.stated.get(role), str)]
+    roles = dict(zip(SIDES, ends or pair_columns(table, titles), strict=True))
     for role in amounts:
         column = table.named(_AMOUNT_TITLES[role])
+        if role in stated:
+            column = table.column("the header", stated[role])
         if column is None and role == "weight" and not table.header and table.width == 3:
             column = 2
         if column is not None:
@@ -159,10 +176,10 @@ def _needed(table: Table, layout: Layout, title: str) -> int:
     return column
 
 
-def _refuse_labels(table: Table, roles: dict[str, int], layout: Layout | None) -> None:
+def _refuse_labels(table: Table, roles: dict[str, int], layout: Layout) -> None:
     """Training settled what its own columns mean. A further one may mark rows that are no links."""
     free = [column for column in range(table.width) if column not in roles.values()]
-    if layout is not None:
+    if layout.roles:
         if not (table.header and layout.header):
             return
         settled = {_find(table, title) for title in layout.header}

@@ -44,6 +44,8 @@ class Links:
     notes: list[str]
     #: As in `Table`.
     spelling: dict[str, Any]
+    #: Whether the input was a table of links, and no format that fixes the columns.
+    is_table: bool
 
     def title(self, role: str) -> str:
         return self.header[self.roles[role]] if self.header and role in self.roles else ""
@@ -91,6 +93,7 @@ def read_links(listing: Listing, settings: Settings) -> Links:
         attributes=listing.attributes,
         notes=summary + notes,
         spelling=table.spelling,
+        is_table=listing.ends is None,
     )
 
 
