@@ -26,7 +26,9 @@ def answers(predictor, number):
     """Each thread starts with another kind of call, so that they race to fill the caches."""
     node = str(number)
     calls = [
-        lambda: predictor.top_k([node], k=5),
+        lambda: predictor.top_k([node], k=5, explain=True),
+        lambda: predictor.similar([node], k=5),
+        lambda: predictor.top_pairs(5, nodes=[node, "60"]),
         lambda: predictor.score_table([(node, "50"), (node, "51")]),
         lambda: predictor.with_edges([("fresh", node)]).top_k(["fresh"], k=5),
     ]
