@@ -6,7 +6,8 @@ from lp_bench.errors import LPBenchError
 from lp_bench.reports.candidates import gather
 from lp_bench.reports.formats import terminal
 from lp_bench.reports.tables import Report, build_report
-from lp_bench.runs.output.result import PAGE_FILE
+
+PAGE_FILE = "index.html"
 
 
 def make_report(folders: list[Path], out: Path | None, metrics: list[str] | None) -> None:
