@@ -14,7 +14,10 @@ from processes import LIMIT_SECONDS, Cost, baseline, lp_bench, python, save_spli
 from tables import table
 
 EPOCHS = 3
-FAMILIES = ["ra", "ppr", "utgcn", "sgcn", "gcn", "gat", "mf", "node2vec", "sncnc", "llp", "fusion"]
+FAMILIES = [
+    *("ra", "ppr", "utgcn", "sgcn", "gcn", "gat", "mf", "node2vec"),
+    *("sncnc", "llp", "fusion", "ranker"),
+]
 PEERS = {f"PyG {form} `gcn`": ("gcn", form) for form in ("recipe", "tuned")}
 SPLITS = {
     **{
@@ -45,7 +48,7 @@ def cell(cost: Cost | None) -> str:
 
 
 def job(model: str, settings: str, folder: Path) -> Cost:
-    """`fusion` keeps its own fixed schedule. A teacher or negatives may not come from a cache."""
+    """A teacher or negatives may not come from a cache."""
     with tempfile.TemporaryDirectory() as cache:
         return lp_bench(
             f"{settings} model={model} trainer.max_epochs={EPOCHS}", folder, Path(cache)

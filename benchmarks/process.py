@@ -7,13 +7,13 @@ wall seconds of each.
 import sys
 import tempfile
 
-from processes import python
+from processes import HERE, python
 from tables import table
 
 REPEATS = 3
 SHORT = "model=cn dataset=cora"
 MAIN = "model=sgcn dataset=pubmed"
-LARGE = "model=gcn dataset=physics trainer.max_epochs=30"
+LARGE = "model=gcn dataset=collab_size trainer.max_epochs=10"
 
 #: Each function of `lp_bench.cli.process`, and the job in which it matters most.
 TUNINGS = {
@@ -33,7 +33,8 @@ runpy.run_module("lp_bench", run_name="__main__")
 
 def seconds(job: str, left_out: str = "") -> float:
     with tempfile.TemporaryDirectory() as folder:
-        return python("-c", COMMAND_LINE, left_out, *job.split(), folder=folder).checked().seconds
+        words = [*job.split(), "--config-dir", HERE / "conf"]
+        return python("-c", COMMAND_LINE, left_out, *words, folder=folder).checked().seconds
 
 
 def main(names: list[str]) -> None:

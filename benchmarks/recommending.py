@@ -12,7 +12,7 @@ from timing import median_seconds
 
 import lp_bench
 from lp_bench.models import recommend
-from lp_bench.serving.export import export
+from lp_bench.serving.export import write_export
 
 MOST_EPOCHS = {"teacher": 200, "mlp": 200, "sncnc": 30, "fusion": None, "ranker": None}
 
@@ -52,7 +52,7 @@ def time_onnx(folder: Path) -> None:
     import onnxruntime
 
     student = lp_bench.load(folder / "mlp")
-    export(student, folder)
+    write_export(student, folder)
     encoder = onnxruntime.InferenceSession(folder / "encoder.onnx")
     decoder = onnxruntime.InferenceSession(folder / "decoder.onnx")
     x = student.graph.features.to_dense().numpy()

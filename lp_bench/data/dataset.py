@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import scipy.sparse
 import torch
 from torch import Tensor
@@ -17,6 +16,9 @@ from lp_bench.data.merging import is_mirrored, merge_rows, refuse_direction
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Csr, Features, Graph, LinkSpace
 from lp_bench.storage.tensors import Tensors, digest
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SPARSE_DENSITY = 0.4  # Below it, the sparse product is the faster one.
 

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -49,6 +48,8 @@ def load_dataset(path: Path) -> Dataset:
         text = json.loads(tensors["text"].numpy().tobytes())
         node_columns = None
         if "node_columns" in tensors:
+            import pandas as pd  # It is slow to import, and a benchmark has no use for it.
+
             node_columns = pd.read_parquet(io.BytesIO(tensors["node_columns"].numpy().tobytes()))
         return Dataset(
             graph,

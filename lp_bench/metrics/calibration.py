@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy  # It loads its subpackages, which are slow to import, on first use.
 
 #: The share of all links that is assumed to be missing from the data.
 MISSING = 0.1
@@ -71,7 +71,7 @@ def binned(scores: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> list[li
     """The `scores`, `pairs` and `hits` of a `Tally`, from P scores, hits and sampling weights."""
     ordered = np.sort(scores)
     reach = max(math.log(len(scores) / _LEAST_BIN), 0)
-    shares = expit(np.arange(-reach, reach, _BIN_WIDTH))
+    shares = scipy.special.expit(np.arange(-reach, reach, _BIN_WIDTH))
     cuts = np.unique(ordered[(shares * len(scores)).astype(int)])
     places = np.searchsorted(cuts, scores, side="right")
     weights = weights / weights.mean()
@@ -84,15 +84,13 @@ def binned(scores: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> list[li
 
 def link_logits(tally: Tally, missing: float) -> np.ndarray:
     """For each bin, the log-odds that its pairs are links: the likeliest smooth rising curve."""
-    from scipy.optimize import minimize  # It is slow to import.
-
     ceiling = tally.ceiling(missing)
     hits = np.array(tally.hits)
     misses = np.array(tally.pairs) - hits
 
     def cost_and_gradient(steps: np.ndarray) -> tuple[float, np.ndarray]:
         """`steps` holds the first bin's logit, and then the rise to each further bin."""
-        link_chance = expit(steps.cumsum()).clip(1e-12, 1 - 1e-9)
+        link_chance = scipy.special.expit(steps.cumsum()).clip(1e-12, 1 - 1e-9)
         hit_chance = ceiling * link_chance
         cost = -(hits @ np.log(hit_chance) + misses @ np.log1p(-hit_chance))
         slopes = (misses * hit_chance / (1 - hit_chance) - hits) * (1 - link_chance)
@@ -103,9 +101,9 @@ def link_logits(tally: Tally, missing: float) -> np.ndarray:
         return cost + _SMOOTHNESS * bends @ bends, gradient
 
     start = np.zeros(len(hits))
-    start[0] = logit(min((hits.sum() + 0.5) / (sum(tally.pairs) + 1) / ceiling, 0.5))
+    start[0] = scipy.special.logit(min((hits.sum() + 0.5) / (sum(tally.pairs) + 1) / ceiling, 0.5))
     bounds = [(None, None)] + [(0, None)] * (len(hits) - 1)
-    return minimize(cost_and_gradient, start, jac=True, bounds=bounds).x.cumsum()
+    return scipy.optimize.minimize(cost_and_gradient, start, jac=True, bounds=bounds).x.cumsum()
 
 
 class Calibration:
@@ -136,8 +134,8 @@ class Calibration:
         """[P] scores -> [P] probabilities, if a share `missing` of all links is not in the data."""
         logits = self.logits(scores, missing)
         if self.is_of_next_period:
-            return expit(logits)
-        return expit(logits + self.tally.shift_to(0.0, missing))
+            return scipy.special.expit(logits)
+        return scipy.special.expit(logits + self.tally.shift_to(0.0, missing))
 
 
 def reliability(run: Mapping[str, Any]) -> list[Bin] | None:
@@ -149,11 +147,11 @@ def reliability(run: Mapping[str, Any]) -> list[Bin] | None:
     test = Tally(**run["calibration"]["test"])
     logits = calibration.logits(np.array(test.scores), MISSING)
     if calibration.is_of_next_period:  # The test period may be longer.
-        chances = 1 - expit(-logits) ** (test.sought / valid.sought)
+        chances = 1 - scipy.special.expit(-logits) ** (test.sought / valid.sought)
     else:
         assert test.unknown is not None
         shift = valid.shift_to(test.unknown, MISSING)
-        chances = test.ceiling(MISSING) * expit(logits + shift)
+        chances = test.ceiling(MISSING) * scipy.special.expit(logits + shift)
     return _pooled(chances * test.pairs, np.array(test.hits), np.array(test.pairs))
 
 

@@ -87,13 +87,6 @@ class LinkPredictor(LightningModule, ABC):
         # The encoding that the last validation computed, by its graph, for the next step to reuse.
         self._kept_encoding: dict[Graph, Any] = {}
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        # Lightning sets this name over 50 times a step, and torch's checks would take 0.1 ms.
-        if name == "_current_fx_name":
-            self.__dict__[name] = value
-        else:
-            super().__setattr__(name, value)
-
     # Scoring.
 
     @abstractmethod

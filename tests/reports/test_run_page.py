@@ -15,7 +15,7 @@ from lp_bench.reports.run_page import samples, sections
 from lp_bench.reports.run_page.drawings import reliability_plot
 
 MARKUP = "<script>alert('&amp;')</script>"
-QUICK = {"model": "cn", "metrics": ["auc"], "beside": [], "out": "run"}
+QUICK = {"model": "cn", "metrics": ["auc", "recall@20"], "beside": [], "out": "run"}
 
 
 @pytest.fixture
@@ -129,21 +129,10 @@ def test_a_failure_to_draw_is_a_warning_and_keeps_the_run(monkeypatch, module, s
     assert len(lp_bench.load(result).top_k(["n0"], 3)) == 3
 
 
-@pytest.mark.parametrize(
-    ("nodes", "seconds", "metric", "has_lists"),
-    [
-        (50_000, 2.0, "auc", True),
-        (50_001, 2.0, "auc", False),
-        (50_000, 2.1, "auc", False),
-        (50_001, 2.1, "recall@20", True),
-    ],
-)
-def test_a_large_or_slow_job_without_list_metrics_ranks_nothing(nodes, seconds, metric, has_lists):
-    result = lp_bench.train(dataset=links(), page=False, **QUICK)
-    result["counts"]["nodes"] = nodes
-    result["runs"][0]["seconds"]["test"] = seconds
-    result["config"]["metrics"] = [metric]
-    assert ("<table" in "".join(samples.sample_lists(result, "cpu"))) == has_lists
+@pytest.mark.parametrize(("metric", "has_lists"), [("auc", False), ("recall@20", True)])
+def test_only_a_job_with_list_metrics_ranks_samples(metric, has_lists):
+    result = lp_bench.train("cn", links(), metrics=[metric], beside=[])
+    assert ('class="lists"' in (result.folder / "run.html").read_text("utf-8")) == has_lists
 
 
 def test_kept_promises_lie_on_the_diagonal_and_empty_groups_on_the_edge():

@@ -6,10 +6,11 @@ for a few lists.
 
 from lp_bench.errors import explanation
 from lp_bench.markup import element
+from lp_bench.metrics.lists import is_list_metric
 from lp_bench.reports.candidates import graph_name
 from lp_bench.reports.formats.document import document
+from lp_bench.reports.glossary import TERMS
 from lp_bench.reports.run_page import sections
-from lp_bench.reports.run_page.samples import sample_lists
 from lp_bench.runs.output.result import PAGE_FILE, Result
 from lp_bench.storage.writing import atomic
 
@@ -23,7 +24,7 @@ def write_page(result: Result, device: str = "cpu") -> list[str]:
         return []
     failures = []
     try:
-        samples = sample_lists(result, device)
+        samples = _samples(result, device)
     except Exception as error:  # A user's own model can fail in any way.
         failures.append(f"The run's page has no sample lists: {explanation(error)}")
         samples = [element("p", failures[-1])]
@@ -33,6 +34,15 @@ def write_page(result: Result, device: str = "cpu") -> list[str]:
     except Exception as error:
         failures.append(f"The run is saved, but without its page: {explanation(error)}")
     return failures
+
+
+def _samples(result: Result, device: str) -> list[str]:
+    """A job that ranked no lists itself would take noticeably longer for these few."""
+    if not any(map(is_list_metric, result["summary"]["test"])):
+        return [element("p", TERMS["no_samples"])]
+    from lp_bench.reports.run_page import samples  # It needs pandas, which is slow to import.
+
+    return samples.sample_lists(result, device)
 
 
 def _page(result: Result, samples: list[str]) -> str:

@@ -8,7 +8,6 @@ import torch
 
 from lp_bench.errors import LPBenchWarning
 from lp_bench.markup import bullets, element, header_row
-from lp_bench.metrics.lists import is_list_metric
 from lp_bench.reports.glossary import LIST_COLUMNS, TERMS
 from lp_bench.runs.output.result import Result
 from lp_bench.serving.predictor import Predictor, load
@@ -17,15 +16,10 @@ _LIST_LENGTH = 5
 #: Where the sample nodes stand among the linked sources, from the fewest links to the most.
 _DEGREE_QUANTILES = (0.25, 0.5, 0.9)
 _TITLE_COLUMNS = ("title", "name", "label")
-# Beyond either, a job that ranked no lists itself would take noticeably longer for these few.
-_MOST_NODES = 50_000
-_MOST_TEST_SECONDS = 2
 
 
 def sample_lists(result: Result, device: str) -> list[str]:
-    """HTML elements with the lists of three nodes, or with the way to get them if that is slow."""
-    if not _are_cheap(result):
-        return [element("p", TERMS["no_samples"])]
+    """HTML elements with the lists of three nodes."""
     predictor = load(result, device)
     degrees = _sample_nodes(predictor)
     title = _title_column(predictor)
@@ -42,14 +36,6 @@ def sample_lists(result: Result, device: str) -> list[str]:
     for source, links in degrees.items():
         parts += _one_list(lists[lists["source"] == source], links, title)
     return [*parts, bullets(lists.attrs["approximations"], "notes")]
-
-
-def _are_cheap(result: Result) -> bool:
-    """Lists need one more pass over the whole graph, which a job with list metrics made often."""
-    if any(map(is_list_metric, result["config"]["metrics"])):
-        return True
-    test_seconds = min(run["seconds"]["test"] for run in result["runs"])
-    return result["counts"]["nodes"] <= _MOST_NODES and test_seconds <= _MOST_TEST_SECONDS
 
 
 def _sample_nodes(predictor: Predictor) -> dict[str, int]:
