@@ -45,7 +45,7 @@ layers: null
 hidden: null
 patience: null
 normalize: null
-# A table in conf/presets/ that gives those five for each dataset and model.
+# A table in conf/presets/ that gives model settings for each dataset and model.
 preset: null
 
 dataset:

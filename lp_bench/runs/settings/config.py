@@ -12,7 +12,7 @@ from lp_bench.errors import require
 from lp_bench.runs.settings.composing import CONF, composed, options, without_hydra
 from lp_bench.runs.settings.job import MODEL_SHORTHANDS, Choice, Job, Origin, setting_names
 from lp_bench.runs.settings.overrides import implied, key_of
-from lp_bench.runs.settings.presets import preset_values
+from lp_bench.runs.settings.presets import apply_preset, preset_values
 
 _GROUPS = ("dataset", "split", "model", "negatives", "logger")
 
@@ -54,6 +54,7 @@ def _origin(values: dict[str, Any], hydra: Any) -> Origin:
         config_dirs,
         _tuned_file(hydra.runtime.choices.get("tuned"), values, config_dirs),
         split_follows_times=split_is_open and "time" in values["dataset"].settings,
+        preset=values["preset"],
     )
 
 
@@ -73,21 +74,18 @@ def _apply_shorthands(values: dict[str, Any], origin: Origin) -> list[str]:
     `lr=` comes first, then `model.lr=`, then the preset, and last the model's files.
     """
     model: Choice = values["model"]
-    preset = {}
-    if values["preset"] is not None:
-        preset = preset_values(
-            values["preset"], values["dataset"].name, model.name, origin.config_dirs
-        )
-    typed = set(map(key_of, origin.overrides))
+    if origin.preset is not None:
+        names = {group: values[group].name for group in ("dataset", "split", "model")}
+        preset = preset_values(origin.preset, names, origin.config_dirs)
+        apply_preset(model.settings, preset, typed=set(map(key_of, origin.overrides)))
     ignored = []
     for key in MODEL_SHORTHANDS:
-        if key not in model.settings:
-            if values[key] is not None:
-                ignored.append(key)
-        elif values[key] is not None:
+        if values[key] is None:
+            continue
+        if key in model.settings:
             model.settings[key] = values[key]
-        elif key in preset and f"model.{key}" not in typed:
-            model.settings[key] = preset[key]
+        else:
+            ignored.append(key)
     return ignored
 
 
@@ -111,4 +109,8 @@ def with_model(job: Job, name: str) -> Job:
     words = [f"model={name}", f"split={job.split.name}", f"tuned={tuned}"]
     with composed(words, job.origin.config_dirs) as config:
         settings: Any = OmegaConf.to_container(config.model, resolve=True)
+    if job.origin.preset is not None:
+        names = job.names | {"model": name}
+        preset = preset_values(job.origin.preset, names, job.origin.config_dirs)
+        apply_preset(settings, preset, typed=set())
     return replace(job, model=Choice(name, settings))

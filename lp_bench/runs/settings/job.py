@@ -34,6 +34,8 @@ class Origin(NamedTuple):
     tuned: str | None
     #: Whether the split was left open, and is to be `temporal` if the edges turn out to have times.
     split_follows_times: bool
+    #: The preset, which also holds for the job's teacher and baselines.
+    preset: str | None
 
 
 @dataclass(frozen=True)
