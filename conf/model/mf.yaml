@@ -1,7 +1,12 @@
 _target_: lp_bench.models.MatrixFactorization
 hidden: 128
 decoder: dot
+decoder_layers: null
 dropout: 0.0
 lr: 0.01
 patience: 100
 batch_size: 16777216
+loss: bce
+negatives_per_positive: 1
+weight_decay: 0.0
+validate_every: 1

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lp_bench.checks import choice, count, number
 from lp_bench.errors import require, wrong_output
@@ -15,11 +14,13 @@ from lp_bench.graph import Features, Graph, Pairs, PairSet, Shape, Stage
 from lp_bench.graph.features import NORMS
 from lp_bench.metrics import Ranks, check_metric
 from lp_bench.metrics.lists import is_list_metric
+from lp_bench.nn.losses import LINK_LOSSES, balanced_cross_entropy, pairwise_loss
 from lp_bench.sampling import Batch, EdgeSampler, Sampler, Training
 from lp_bench.storage.tensors import Tensors
 
 MAX_LAYERS = 64
 MAX_HIDDEN = 16_384
+MAX_NEGATIVES_PER_POSITIVE = 1024
 Settings = dict[str, Any]
 
 
@@ -50,6 +51,10 @@ class LinkPredictor(LightningModule, ABC):
         epochs: The most epochs, unless `trainer.max_epochs` is set.
         monitor: The validation metric, unless the protocol prescribes one.
         clip: The largest norm of a step's gradient.
+        loss: `bce` is binary cross-entropy, and `pairwise` is PLNLP's (1 - (s⁺ - s⁻))².
+        negatives_per_positive: How many negatives a step draws for each of its edges.
+        weight_decay: Adam's L2 penalty on all weights.
+        validate_every: The epochs from one validation to the next.
     """
 
     #: Every imported model class, by the name that a saved file has for it.
@@ -74,6 +79,10 @@ class LinkPredictor(LightningModule, ABC):
         epochs: int = 10_000,
         monitor: str = "auc",
         clip: float | None = None,
+        loss: str = "bce",
+        negatives_per_positive: int = 1,
+        weight_decay: float = 0.0,
+        validate_every: int = 1,
     ) -> None:
         super().__init__()
         self.shape = shape
@@ -84,6 +93,12 @@ class LinkPredictor(LightningModule, ABC):
         self.epochs = count("model.epochs", epochs)
         self.monitor = check_metric("model.monitor", monitor)
         self.clip = None if clip is None else number("model.clip", clip)
+        self.loss_name = choice("model.loss", loss, LINK_LOSSES)
+        self.negatives_per_positive = count(
+            "model.negatives_per_positive", negatives_per_positive, most=MAX_NEGATIVES_PER_POSITIVE
+        )
+        self.weight_decay = number("model.weight_decay", weight_decay, zero=True)
+        self.validate_every = count("model.validate_every", validate_every)
         # The encoding that the last validation computed, by its graph, for the next step to reuse.
         self._kept_encoding: dict[Graph, Any] = {}
 
@@ -139,7 +154,11 @@ class LinkPredictor(LightningModule, ABC):
     @torch.no_grad()
     def score_set(self, encoding: Any, pair_set: PairSet) -> Tensor:
         """[P] scores, decoded a chunk at a time."""
-        return pair_set.scores(partial(self._checked_decode, encoding), self.chunk_size)
+        return pair_set.scores(partial(self._checked_decode, encoding), self.pairs_at_once())
+
+    def pairs_at_once(self) -> int:
+        """The most pairs that `decode` gets at once during evaluation, on the model's device."""
+        return self.chunk_size
 
     @torch.no_grad()
     def score_stage(self, stage: Stage) -> Tensor:
@@ -197,13 +216,31 @@ class LinkPredictor(LightningModule, ABC):
 
     def sampler(self, training: Training) -> Sampler:
         """The source of the batches that `loss` gets."""
-        return EdgeSampler(training, self.batch_size)
+        return self.edge_sampler(training)
+
+    def edge_sampler(
+        self, training: Training, least_steps: int = 1, hide_targets: bool = False
+    ) -> EdgeSampler:
+        """An `EdgeSampler` with this model's `batch_size` and `negatives_per_positive`."""
+        return EdgeSampler(
+            training, self.batch_size, least_steps, hide_targets, self.negatives_per_positive
+        )
 
     def loss(self, batch: Batch) -> Tensor:
-        """Binary cross-entropy over the batch's positives and negatives."""
+        """The `link_loss` of the batch's pairs, scored on its message graph."""
         pairs = batch.pairs
         logits = self._checked_decode(self.training_encoding(batch.graph), pairs)
-        return binary_cross_entropy_with_logits(logits, batch.labels.to(logits.dtype))
+        return self.link_loss(logits, batch)
+
+    def link_loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        """The loss that `model.loss` names, for the [P + Q] logits of `batch.pairs`."""
+        if self.loss_name == "pairwise":
+            return pairwise_loss(logits[batch.comparisons])
+        return balanced_cross_entropy(logits, batch.labels, batch.negatives_per_positive)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """The groups of weights for Adam. A group may name its own `lr`."""
+        return [{"params": self.parameters()}]
 
     @property
     def encodes_alike_in_training(self) -> bool:
@@ -220,6 +257,10 @@ class LinkPredictor(LightningModule, ABC):
             return self._kept_encoding.pop(graph)
         self._kept_encoding.clear()
         return self.encode(graph)
+
+    def validation_interval(self, stage: Stage) -> int:
+        """The epochs from one validation on `stage` to the next."""
+        return self.validate_every
 
     def validation_score(self, stage: Stage, monitor: str) -> float:
         """The metric `monitor` on the validation stage, with the present weights."""
@@ -259,7 +300,8 @@ class LinkPredictor(LightningModule, ABC):
     # Lightning's hooks.
 
     def configure_optimizers(self) -> Any:
-        return torch.optim.Adam(self.parameters(), lr=self.lr, fused=True)
+        groups = self.parameter_groups()
+        return torch.optim.Adam(groups, lr=self.lr, weight_decay=self.weight_decay, fused=True)
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, loader: int) -> Any:
         if isinstance(batch, Batch):

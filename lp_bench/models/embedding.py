@@ -1,16 +1,18 @@
 """The base of models that give each node a vector and score a pair from its two vectors."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import Any, ClassVar
 
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
-from lp_bench.checks import number
+from lp_bench.checks import count, number
 from lp_bench.errors import require, wrong_output
 from lp_bench.graph import Csr, Features, Graph, Pairs, Shape
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
 from lp_bench.nn.decoders import (
+    BYTES_PER_COLUMN,
     DirectedDecoder,
     DotDecoder,
     Term,
@@ -20,8 +22,11 @@ from lp_bench.nn.decoders import (
 )
 from lp_bench.nn.fast_paths import all_inner_products
 from lp_bench.nn.layers import Dropout
+from lp_bench.nn.losses import balanced_cross_entropy, pairwise_loss
 from lp_bench.sampling import Batch
 
+_USUAL_DECODER_LAYERS = 2
+_MOST_DECODER_LAYERS = 16
 _FLOAT_BYTES = 4
 # The weight, its gradient, Adam's two moments and the best epoch's copy.
 _COPIES_OF_A_WEIGHT = 5
@@ -57,6 +62,17 @@ def require_informative_features(graph: Graph) -> None:
     )
 
 
+def _decoder_depth(decoder: str, layers: int | None) -> int:
+    if layers is None:
+        return _USUAL_DECODER_LAYERS
+    require(
+        decoder != "dot",
+        "model.decoder_layers is the depth of an MLP and model.decoder=dot has none: "
+        "set it to null, or use model.decoder=mlp.",
+    )
+    return count("model.decoder_layers", layers, most=_MOST_DECODER_LAYERS)
+
+
 class EmbeddingModel(LinkPredictor):
     """A subclass supplies `encode(graph) -> [N, hidden]`.
 
@@ -68,6 +84,7 @@ class EmbeddingModel(LinkPredictor):
         decoder: `dot` scores a pair by the inner product, and `mlp` by an MLP on z_u * z_v.
         dropout: The rate between layers, also in the decoder.
         input_dropout: The rate on the features that `inputs` returns.
+        decoder_layers: The depth of the `mlp` decoder. Unset: 2.
         training: The settings of `LinkPredictor`.
     """
 
@@ -81,6 +98,7 @@ class EmbeddingModel(LinkPredictor):
         decoder: str = "dot",
         dropout: float = 0.0,
         input_dropout: float = 0.0,
+        decoder_layers: int | None = None,
         **training: Any,
     ) -> None:
         super().__init__(shape, **training)
@@ -89,7 +107,8 @@ class EmbeddingModel(LinkPredictor):
         self.drop_inputs = Dropout(input_dropout, "model.input_dropout")
         self.has_dropout = bool(dropout or input_dropout)
         has_halves = self.splits_vectors and shape.directed
-        self.decoder = make_decoder(decoder, hidden, dropout, has_halves)
+        depth = _decoder_depth(decoder, decoder_layers)
+        self.decoder = make_decoder(decoder, hidden, dropout, has_halves, depth)
         self.chunk_size = self.decoder.chunk_size
 
     @classmethod
@@ -106,6 +125,11 @@ class EmbeddingModel(LinkPredictor):
 
     def decode(self, encoding: Tensor, pairs: Pairs) -> Tensor:
         return self.decoder(self._checked(encoding, pairs.num_nodes), pairs)
+
+    def pairs_at_once(self) -> int:
+        if self.scores_by_inner_product:
+            return self.chunk_size
+        return items_at_once(self.device, self.chunk_size, BYTES_PER_COLUMN * self.hidden)
 
     def _checked(self, z: Any, num_nodes: int) -> Tensor:
         if not isinstance(z, Tensor) or z.dim() != 2 or len(z) != num_nodes:
@@ -147,10 +171,14 @@ class EmbeddingModel(LinkPredictor):
         )
 
     def label_term(self, batch: Batch) -> Term:
-        """Binary cross-entropy on the batch's pairs, in the form that the decoders take."""
+        """The `link_loss` of the batch's pairs, in the form that the decoders take."""
         pairs = batch.pairs
-        labels = batch.labels[:, None]
-        return Term(pairs.u, pairs.v[:, None], labels, binary_cross_entropy_with_logits)
+        if self.loss_name == "pairwise":
+            rows = batch.comparisons
+            labels = batch.labels[rows]
+            return Term(pairs.u[rows], pairs.v[rows], labels, lambda y, _: pairwise_loss(y))
+        loss = partial(balanced_cross_entropy, negatives_per_positive=batch.negatives_per_positive)
+        return Term(pairs.u, pairs.v[:, None], batch.labels[:, None], loss)
 
     def loss(self, batch: Batch) -> Tensor:
         if self.scores_by_inner_product:

@@ -142,9 +142,8 @@ class Node2Vec(MatrixFactorization):
         pairs = Pairs(batch.pairs, len(self.vectors))
         return label_loss(pairs.dot(self.vectors), len(pairs) // 2)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        groups: list[dict[str, Any]] = [
-            {"params": [self.vectors], "lr": _SKIP_GRAM_LR},
-            {"params": self.decoder.parameters(), "lr": self.lr},
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [
+            {"params": [self.vectors], "lr": _SKIP_GRAM_LR, "weight_decay": 0.0},
+            {"params": self.decoder.parameters()},
         ]
-        return torch.optim.Adam(groups, fused=True)

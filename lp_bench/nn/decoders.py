@@ -12,13 +12,18 @@ from torch import Tensor, nn
 from lp_bench.checks import choice
 from lp_bench.errors import require
 from lp_bench.graph import Pairs
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.nn.fast_paths import all_inner_products
 from lp_bench.nn.layers import mlp
+
+#: The memory that the MLP decoder needs for a pair, for each column of the nodes' vectors.
+BYTES_PER_COLUMN = 48
 
 
 class Term(NamedTuple):
     """A part of the loss: a mean over [A] anchors, each paired with its row of [A, C] `others`.
 
+    Where the pairs of a row do not share their first node, `anchors` is [A, C] as well.
     `loss` maps the logits of some rows, and the same rows of `targets`, to their mean loss.
     """
 
@@ -39,7 +44,7 @@ class Term(NamedTuple):
 
     def pairs(self) -> Tensor:
         """[2, A C] pairs, row by row."""
-        repeated_anchors = self.anchors[:, None].expand_as(self.others)
+        repeated_anchors = self.anchors.view(len(self.others), -1).expand_as(self.others)
         return torch.stack([repeated_anchors, self.others]).flatten(1)
 
     def value(self, logits: Tensor) -> Tensor:
@@ -73,13 +78,13 @@ class DotDecoder(nn.Module):
 
 
 class MlpDecoder(nn.Module):
-    """A two-layer MLP on z_u * z_v."""
+    """An MLP of this many `layers` on z_u * z_v. One layer is an inner product with weights."""
 
     chunk_size = 2**12
 
-    def __init__(self, width: int, dropout: float) -> None:
+    def __init__(self, width: int, dropout: float, layers: int = 2) -> None:
         super().__init__()
-        self.mlp = mlp([width, width, 1], dropout)
+        self.mlp = mlp([width] * layers + [1], dropout)
 
     def forward(self, z: Tensor, pairs: Pairs) -> Tensor:
         return self.mlp(pairs.product(z)).squeeze(1)
@@ -93,8 +98,9 @@ class MlpDecoder(nn.Module):
         z_grad = torch.zeros_like(z)
         parameter_grads = [torch.zeros_like(parameter) for parameter in parameters]
         total = z.new_zeros((), dtype=torch.float32)
+        most_pairs = items_at_once(z.device, self.chunk_size, BYTES_PER_COLUMN * z.shape[1])
         for term in terms:
-            for piece in term.pieces(self.chunk_size):
+            for piece in term.pieces(most_pairs):
                 total += self._add_gradients(piece, z.detach(), z_grad, parameter_grads)
         return _Differentiated.apply(total, [z_grad, *parameter_grads], z, *parameters)
 
@@ -102,14 +108,17 @@ class MlpDecoder(nn.Module):
         self, piece: Term, z: Tensor, z_grad: Tensor, parameter_grads: list[Tensor]
     ) -> Tensor:
         """Add a term's gradients to those so far, and return its value."""
+        anchors = piece.anchors.flatten()
         others = piece.others.flatten()
-        z_anchors = z.index_select(0, piece.anchors)[:, None]  # [A, 1, H]
+        rows = len(piece.others)
+        z_anchors = z.index_select(0, anchors).view(rows, -1, z.shape[1])  # [A, 1 or C, H]
         z_others = z.index_select(0, others).view(*piece.others.shape, -1)  # [A, C, H]
         product = (z_anchors * z_others).requires_grad_()
         value = piece.value(self.mlp(product.flatten(0, 1)).float())
         product_grad, *own_grads = torch.autograd.grad(value, [product, *self.parameters()])
         # Each factor's gradient is the product's times the other factor. Both reuse their memory.
-        z_grad.index_add_(0, piece.anchors, z_others.mul_(product_grad).sum(1, dtype=z.dtype))
+        anchor_grads = z_others.mul_(product_grad).sum_to_size(z_anchors.shape)
+        z_grad.index_add_(0, anchors, anchor_grads.flatten(0, 1))
         z_grad.index_add_(0, others, product_grad.mul_(z_anchors).flatten(0, 1))
         for so_far, grad in zip(parameter_grads, own_grads, strict=True):
             so_far += grad
@@ -157,20 +166,22 @@ def _halves_as_rows(z: Tensor) -> Tensor:
 
 
 def make_decoder(
-    name: str, width: int, dropout: float, directed: bool = False
+    name: str, width: int, dropout: float, directed: bool = False, layers: int = 2
 ) -> DotDecoder | MlpDecoder | DirectedDecoder:
     """The decoder that `model.decoder=name` asks for, on vectors of this `width`."""
     if not directed:
-        return _symmetric_decoder(name, width, dropout)
+        return _symmetric_decoder(name, width, dropout, layers)
     require(
         width % 2 == 0,
         f"On a directed graph, half of a node's vector describes it as a source and half as a "
         f"target, and hidden={width} has no halves: use an even number.",
     )
-    return DirectedDecoder(_symmetric_decoder(name, width // 2, dropout))
+    return DirectedDecoder(_symmetric_decoder(name, width // 2, dropout, layers))
 
 
-def _symmetric_decoder(name: str, width: int, dropout: float) -> DotDecoder | MlpDecoder:
+def _symmetric_decoder(
+    name: str, width: int, dropout: float, layers: int
+) -> DotDecoder | MlpDecoder:
     if choice("model.decoder", name, ("dot", "mlp")) == "dot":
         return DotDecoder()
-    return MlpDecoder(width, dropout)
+    return MlpDecoder(width, dropout, layers)

@@ -1,6 +1,6 @@
-"""Losses. Those for distillation are from "Linkless Link Prediction" (Guo et al., 2023).
+"""Losses on labelled pairs, and those of "Linkless Link Prediction" (Guo et al., 2023).
 
-They compare the student's and the teacher's [A, C] probabilities: C context nodes for each anchor.
+The latter compare the student's and the teacher's [A, C] probabilities: C context nodes for each anchor.
 """
 
 import math
@@ -8,7 +8,34 @@ import math
 import torch
 from torch import Tensor, nn
 
+from lp_bench.graph.kernels.chunks import items_at_once
+
+#: The values of `model.loss`.
+LINK_LOSSES = ("bce", "pairwise")
 _COMPARISONS = 2**20  # Per pass of the rank loss.
+
+
+def balanced_cross_entropy(logits: Tensor, labels: Tensor, negatives_per_positive: int) -> Tensor:
+    """Binary cross-entropy, in which the positives together weigh as much as the negatives."""
+    labels = labels.to(logits.dtype)
+    if negatives_per_positive == 1:
+        return nn.functional.binary_cross_entropy_with_logits(logits, labels)
+    positive_weight = logits.new_tensor(negatives_per_positive)
+    mean_weight = 2 * negatives_per_positive / (1 + negatives_per_positive)
+    loss = nn.functional.binary_cross_entropy_with_logits(
+        logits, labels, pos_weight=positive_weight
+    )
+    return loss / mean_weight
+
+
+def pairwise_loss(scores: Tensor) -> Tensor:
+    """The mean of (1 - (s⁺ - s⁻))², for [P, 1 + K] scores of a positive and then its negatives.
+
+    This is the squared stand-in for AUC of "Pairwise Learning for Neural Link Prediction" (PLNLP;
+    Wang et al., 2021).
+    """
+    margins = scores[:, :1] - scores[:, 1:]
+    return (1 - margins).square().mean()
 
 
 def label_loss(logits: Tensor, positives: int) -> Tensor:
@@ -31,7 +58,7 @@ def rank_loss(student: Tensor, teacher: Tensor, margin: float) -> Tensor:
     comparisons = anchors * math.comb(context, 2)
     if not comparisons:
         return student.sum() * 0
-    step = math.ceil(_COMPARISONS / context**2)
+    step = math.ceil(items_at_once(student.device, _COMPARISONS, bytes_each=32) / context**2)
     slopes = []
     met = student.new_zeros((), dtype=torch.float64)
     for taught, guessed in zip(teacher.split(step), student.detach().split(step), strict=True):

@@ -32,11 +32,13 @@ class Batch:
         targets: Tensor | slice = slice(None),
         step: Step = Step(),  # noqa: B008
         hide_targets: bool = False,
+        negatives_per_positive: int = 1,
     ) -> None:
         self.training = training
         self.targets = targets
         self.step = step
         self.hide_targets = hide_targets
+        self.negatives_per_positive = negatives_per_positive
 
     @cached_property
     def graph(self) -> Graph:
@@ -59,8 +61,9 @@ class Batch:
 
     @cached_property
     def negatives(self) -> Tensor:
-        """[2, Q] pairs that are no training edges."""
-        return self.training.draw_negatives(self.training.graph, self.positives)
+        """[2, Q] pairs that are no training edges: K = `negatives_per_positive` for each edge."""
+        graph = self.training.graph
+        return self.training.draw_negatives(graph, self.positives, self.negatives_per_positive)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -75,9 +78,20 @@ class Batch:
         labels[: self.positives.shape[1]] = 1
         return labels
 
+    @cached_property
+    def comparisons(self) -> Tensor:
+        """[P, 1 + K] places in `pairs`: of each positive, and of the negatives that it must beat."""
+        num_positives = self.positives.shape[1]
+        places = torch.arange(len(self.pairs), device=self.positives.device)
+        if not self.training.negatives.follows_positives:  # They may come sorted by node.
+            shuffled = torch.randperm(self.negatives.shape[1], device=places.device)
+            places[num_positives:] = num_positives + shuffled
+        return places.view(-1, num_positives).T
+
     def to(self, device: torch.device) -> "Batch":
         """The same batch on `device`."""
         targets = self.targets
         if isinstance(targets, Tensor):
             targets = targets.to(device)
-        return Batch(self.training.to(device), targets, self.step, self.hide_targets)
+        training = self.training.to(device)
+        return Batch(training, targets, self.step, self.hide_targets, self.negatives_per_positive)

@@ -1,6 +1,7 @@
 """The negatives of training. Those of validation and testing belong to the split."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -12,6 +13,10 @@ _REDRAWS = 3
 
 class NegativeSampler(ABC):
     """Draws pairs that a model should score low. `negatives=NAME` chooses one."""
+
+    #: Whether the negatives i, P + i, 2P + i and so on are meant for positive i. The pairwise loss
+    #: then compares it with those, and otherwise with random ones of the batch.
+    follows_positives: ClassVar[bool] = False
 
     @abstractmethod
     def sample(self, graph: Graph, positives: Tensor, per_positive: int = 1) -> Tensor:
@@ -34,6 +39,8 @@ class CorruptedTargets(NegativeSampler):
     The other end comes from a uniform non-edge. A pair that cannot be a new link is drawn again,
     and after a few draws the uniform non-edge itself stands in.
     """
+
+    follows_positives = True
 
     def sample(self, graph: Graph, positives: Tensor, per_positive: int = 1) -> Tensor:
         positives = positives.repeat(1, per_positive)

@@ -40,13 +40,20 @@ class EdgeSampler(Sampler):
         batch_size: The most edges in a batch.
         least_steps: The fewest batches in an epoch. Hiding the targets needs at least two.
         hide_targets: Whether a batch's message graph lacks the batch's positives.
+        negatives_per_positive: How many negatives a batch has for each of its edges.
     """
 
     def __init__(
-        self, training: Training, batch_size: int, least_steps: int = 1, hide_targets: bool = False
+        self,
+        training: Training,
+        batch_size: int,
+        least_steps: int = 1,
+        hide_targets: bool = False,
+        negatives_per_positive: int = 1,
     ) -> None:
         self.training = training
         self.hide_targets = hide_targets
+        self.negatives_per_positive = negatives_per_positive
         num_edges = training.graph.num_edges
         steps = max(math.ceil(num_edges / batch_size), least_steps)
         self.steps = min(steps, num_edges)
@@ -65,7 +72,7 @@ class EdgeSampler(Sampler):
             yield self._batch(targets[first::workers], Step(number, self.steps, workers))
 
     def _batch(self, targets: Tensor | slice, step: Step) -> Batch:
-        return Batch(self.training, targets, step, self.hide_targets)
+        return Batch(self.training, targets, step, self.hide_targets, self.negatives_per_positive)
 
     def _shared_order(self, workers: int) -> Tensor:
         """[E] a random order of the edges, the same in every process."""
