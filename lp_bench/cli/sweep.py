@@ -96,7 +96,11 @@ def _say(line: str) -> None:
 def _record_failure(job: Job, folder: Path, sweep: Path, reason: str) -> None:
     with (sweep / _FAILURES).open("a") as file:
         file.write(f"{folder.name}\n")
-    failure = job.names | {"overrides": job.origin.overrides, "reason": reason}
+    failure = job.names | {
+        "overrides": job.origin.overrides,
+        "config": job.config,
+        "reason": reason,
+    }
     write_json(folder / FAILURE_FILE, failure)
     (folder / TRACEBACK_FILE).write_text(traceback.format_exc(), encoding="utf-8")
 

@@ -14,6 +14,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from lp_bench.checks import choice, count
 from lp_bench.errors import LPBenchError, require
 from lp_bench.host import own_random_state
+from lp_bench.team import Team
 
 # In true half precision, Lightning would round the graph's own numbers too, and
 # float16 would need its gradients scaled before the MLP decoder computes them.
@@ -67,6 +68,7 @@ class Hardware:
     #: Further arguments of the Trainer, which shape training only.
     further: dict[str, Any]
     note: str | None = None
+    team: Team = Team()
 
     @classmethod
     def of(cls, trainer: dict[str, Any]) -> "Hardware":
@@ -75,6 +77,7 @@ class Hardware:
         accelerator = further.pop("accelerator")
         devices = further.pop("devices")
         precision = choice("trainer.precision", str(further.pop("precision")), _PRECISIONS)
+        further.pop("num_nodes", 1)
         max_epochs = further.pop("max_epochs")
         if max_epochs is not None:
             count("trainer.max_epochs", max_epochs)

@@ -66,7 +66,8 @@ class Selection(Callback):
         self.epochs += 1
         if self.epochs == trainer.max_epochs:  # After a resume, Lightning's own count is behind.
             trainer.should_stop = True
-        due = self.epochs % (trainer.check_val_every_n_epoch or 1) == 0
+        interval = max(trainer.check_val_every_n_epoch or 1, model.validation_interval(self.stage))
+        due = self.epochs % interval == 0
         if not due and not trainer.should_stop:
             return
         score = trainer.strategy.broadcast(self.validate(trainer, model))
