@@ -3,6 +3,7 @@
 runs: 10
 split:
   negatives: shared
+  valid_nodes: false
 hydra:
   mode: MULTIRUN
   sweeper:

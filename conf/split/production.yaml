@@ -10,3 +10,5 @@ test: null
 valid_edges_at_test: null
 # `matched` draws each class's negatives from that class. `shared` is the paper's uniform set.
 negatives: null
+# Whether validation holds out nodes, as testing does. The paper's holds out edges only.
+valid_nodes: null

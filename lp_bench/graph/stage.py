@@ -30,7 +30,8 @@ class Stage:
     `negatives` is [2, Q] when all positives share them and [2, P, K] when each has its own.
     `groups` maps a metric's prefix to the positives and negatives that it covers. The group "" is
     the headline, on which models are selected. On a directed graph, `one_way` is the [P] mask of
-    the positives whose reverse is no link, in the message graph or outside it.
+    the positives whose reverse is no link, in the message graph or outside it. A validation stage
+    may have nodes that training must not see, and `held_out` is then their [N] mask.
 
     This is a plain class, since Lightning takes tuples and dataclasses apart.
     """
@@ -42,13 +43,20 @@ class Stage:
         negatives: Tensor,
         groups: Groups | None = None,
         one_way: Tensor | None = None,
+        held_out: Tensor | None = None,
     ) -> None:
         self.graph = graph
         self.positives = positives
         self.negatives = negatives
         self.groups = groups or {"": (EVERYTHING, EVERYTHING)}
         self.one_way = one_way
+        self.held_out = held_out
         self._pair_sets: dict[torch.device, PairSet] = {}
+
+    @cached_property
+    def training_graph(self) -> Graph:
+        """The message graph without the nodes that are held out."""
+        return self.graph if self.held_out is None else self.graph.subgraph(~self.held_out)
 
     @property
     def candidates(self) -> Tensor | None:

@@ -1,6 +1,5 @@
 """What `fusion` and `ranker` share: named views of a pair, and a small trained head on them."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -21,6 +20,7 @@ from lp_bench.graph.views.structure import tie_broken_order
 from lp_bench.metrics.lists import is_list_metric
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden
 from lp_bench.models.view_validation import ListValidation, PairValidation
+from lp_bench.nn.schedules import with_one_cycle
 from lp_bench.sampling import Training
 from lp_bench.sampling.examples import Examples, ExampleSampler
 
@@ -29,7 +29,6 @@ _CONSTANT_SPREAD = 1e-5
 _HEAD_ROWS = 2**13
 _PROBED_EDGES = 16
 _WEIGHT_DECAY = 0.05
-_WARM_UP_SHARE = 0.1
 
 
 class ViewModel(LinkPredictor):
@@ -244,16 +243,7 @@ class ViewModel(LinkPredictor):
         """AdamW, whose rate rises over the first tenth of the steps and then falls as a cosine."""
         weights = self.head.parameters()
         optimizer = torch.optim.AdamW(weights, self.lr, weight_decay=_WEIGHT_DECAY, fused=True)
-        steps = self.trainer.estimated_stepping_batches
-
-        def share_of_peak(step: int) -> float:
-            done = min((step + 0.5) / max(steps, 1), 1)
-            if done < _WARM_UP_SHARE:
-                return done / _WARM_UP_SHARE
-            return (1 + math.cos(math.pi * (done - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE))) / 2
-
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share_of_peak)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+        return with_one_cycle(optimizer, self.trainer.estimated_stepping_batches)
 
     @torch.no_grad()
     def validation_score(self, stage: Stage, monitor: str) -> float:

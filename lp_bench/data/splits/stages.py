@@ -11,10 +11,10 @@ from lp_bench.graph.kernels.indexing import ascending
 
 
 class Stages(NamedTuple):
-    """Training learns from `valid.graph`.
+    """Training learns from `train`, which is all or part of `valid.graph`.
 
-    If that graph has fewer nodes than the test graph, `seen` holds the number that each of them has
-    in the test graph.
+    If `valid.graph` has fewer nodes than the test graph, `seen` holds the number that each of them
+    has in the test graph.
     """
 
     valid: Stage
@@ -23,14 +23,14 @@ class Stages(NamedTuple):
 
     @property
     def train(self) -> Graph:
-        return self.valid.graph
+        return self.valid.training_graph
 
     @property
     def scored(self) -> tuple[Stage, Stage]:
         return self.valid, self.test
 
     def in_test_numbers(self, nodes: Tensor) -> Tensor:
-        """[...] nodes of the training graph -> the same nodes in the test graph."""
+        """[...] nodes of the validation graph -> the same nodes in the test graph."""
         return nodes if self.seen is None else self.seen[nodes]
 
 
@@ -56,7 +56,7 @@ def check_leaks(stages: Stages, recurring: bool = False, own_negatives: bool = T
     test_targets = keys(test.positives)
     test_messages = keys(test.graph.edges)
     if not recurring:
-        training = keys(stages.in_test_numbers(stages.train.edges))
+        training = keys(stages.in_test_numbers(valid.graph.edges))
         _check_disjoint(valid_targets, training, "validation edges are in the training graph")
         _check_disjoint(test_targets, training, "test edges are in the training graph")
         _check_disjoint(test_targets, valid_targets, "test edges are validation edges")

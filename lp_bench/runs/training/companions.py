@@ -82,7 +82,8 @@ class NamedModel:
         """A hash of all that training sees. The test stage is no part of it."""
         job = self.job
         valid = split.stages.valid
-        data = (valid.graph.fingerprint, valid.positives, valid.negatives, split.arrivals)
+        graphs = (split.stages.train.fingerprint, valid.graph.fingerprint)
+        data = (*graphs, valid.positives, valid.negatives, split.arrivals)
         settings = [job.model.settings, job.negatives.settings, job.trainer]
         files = [file_hashes(group) for group in settings]
         return digest(*data, job.split.name, settings, files, monitor, split.seed, self.code)

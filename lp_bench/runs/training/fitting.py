@@ -57,7 +57,10 @@ def fit(
     started = time.perf_counter()
     monitor = monitor_of(model, split)
     valid = visible_nodes.for_training(model, split.stages.valid)
-    training = replace(training, graph=valid.graph)
+    if split.stages.valid.held_out is None:
+        training = replace(training, graph=valid.graph)
+    elif model.is_local:
+        training = replace(training, graph=graph_without_idle_nodes(training.graph))
     selection = Selection(valid, monitor, split.seed, label, checkpoint)
     with running_lightning(hardware):
         callbacks = [selection, Workers(hardware)]

@@ -20,7 +20,8 @@ seeds, sides = st.integers(0, 999), st.sampled_from([None, 40])
 @given(seeds, sides)
 def test_no_new_node_or_edge_reaches_training(protocol, seed, left):
     graph = replace(random_graph(100, 400, seed, left=left), features=torch.arange(100.0)[:, None])
-    valid, test, _ = (split := protocol(Dataset(graph), seed, new=0.3)).stages
+    split = protocol(Dataset(graph), seed, new=0.3)
+    valid, test = split.stages.scored
     old = valid.graph.features.flatten().long()  # Each feature is its node's number.
     new = set(range(100)) - set(old.tolist())
     assert len(new) == 30
@@ -46,3 +47,25 @@ def test_counting_new_nodes_tells_nothing_under_matched_negatives():
         ["auc", "old_old/auc", "old_new/auc", "new_new/auc"], 0.5
     )
     assert auc("shared")["auc"] > 0.65
+
+
+@pytest.mark.parametrize("protocol", [ProductionSplit, ColdStartSplit])
+@given(seeds, sides)
+def test_validation_holds_out_nodes_and_leaves_the_test_stage_alone(protocol, seed, left):
+    graph = replace(random_graph(100, 900, seed, left=left), features=torch.arange(100.0)[:, None])
+    stages = protocol(Dataset(graph), seed, new=0.3).stages
+    papers = protocol(Dataset(graph), seed, new=0.3, valid_nodes=False).stages
+    assert torch.equal(stages.test.pairs, papers.test.pairs)
+    assert stages.test.graph.fingerprint == papers.test.graph.fingerprint
+    assert papers.train is papers.valid.graph
+    assert stages.train.num_edges == pytest.approx(papers.train.num_edges, rel=0.2)
+
+    trained = stages.train.features.flatten().long()
+    validated = stages.valid.graph.features.flatten().long()
+    is_held_out = ~torch.isin(validated, trained)
+    at_held_out = is_held_out[stages.valid.positives].any(0)
+    assert at_held_out.any()
+    assert not pair_set(trained[stages.train.edges]) & pair_set(validated[stages.valid.positives])
+    assert is_held_out[stages.valid.negatives].any(0).sum() == at_held_out.sum()
+    if protocol is ColdStartSplit:
+        assert at_held_out.all() and not stages.valid.graph.degrees[is_held_out].any()
