@@ -15,7 +15,9 @@ from lp_bench.graph.features import NORMS
 from lp_bench.metrics import Ranks, check_metric
 from lp_bench.metrics.lists import is_list_metric
 from lp_bench.nn.losses import LINK_LOSSES, balanced_cross_entropy, pairwise_loss
+from lp_bench.nn.schedules import SCHEDULES, with_one_cycle
 from lp_bench.sampling import Batch, EdgeSampler, Sampler, Training
+from lp_bench.sampling.repeated import Repeated
 from lp_bench.storage.tensors import Tensors
 
 MAX_LAYERS = 64
@@ -55,6 +57,8 @@ class LinkPredictor(LightningModule, ABC):
         negatives_per_positive: How many negatives a step draws for each of its edges.
         weight_decay: Adam's L2 penalty on all weights.
         validate_every: The epochs from one validation to the next.
+        schedule: The rate is `constant`, or in `one_cycle` it rises to `lr` and falls to zero.
+        epoch_steps: The fewest steps in an epoch, which may then pass over the edges several times.
     """
 
     #: Every imported model class, by the name that a saved file has for it.
@@ -83,6 +87,8 @@ class LinkPredictor(LightningModule, ABC):
         negatives_per_positive: int = 1,
         weight_decay: float = 0.0,
         validate_every: int = 1,
+        schedule: str = "constant",
+        epoch_steps: int = 1,
     ) -> None:
         super().__init__()
         self.shape = shape
@@ -99,6 +105,8 @@ class LinkPredictor(LightningModule, ABC):
         )
         self.weight_decay = number("model.weight_decay", weight_decay, zero=True)
         self.validate_every = count("model.validate_every", validate_every)
+        self.schedule = choice("model.schedule", schedule, SCHEDULES)
+        self.epoch_steps = count("model.epoch_steps", epoch_steps)
         # The encoding that the last validation computed, by its graph, for the next step to reuse.
         self._kept_encoding: dict[Graph, Any] = {}
 
@@ -220,11 +228,12 @@ class LinkPredictor(LightningModule, ABC):
 
     def edge_sampler(
         self, training: Training, least_steps: int = 1, hide_targets: bool = False
-    ) -> EdgeSampler:
-        """An `EdgeSampler` with this model's `batch_size` and `negatives_per_positive`."""
-        return EdgeSampler(
+    ) -> Sampler:
+        """Edges, by this model's `batch_size`, `negatives_per_positive` and `epoch_steps`."""
+        edges = EdgeSampler(
             training, self.batch_size, least_steps, hide_targets, self.negatives_per_positive
         )
+        return edges if len(edges) >= self.epoch_steps else Repeated(edges, self.epoch_steps)
 
     def loss(self, batch: Batch) -> Tensor:
         """The `link_loss` of the batch's pairs, scored on its message graph."""
@@ -301,7 +310,10 @@ class LinkPredictor(LightningModule, ABC):
 
     def configure_optimizers(self) -> Any:
         groups = self.parameter_groups()
-        return torch.optim.Adam(groups, lr=self.lr, weight_decay=self.weight_decay, fused=True)
+        optimizer = torch.optim.Adam(groups, lr=self.lr, weight_decay=self.weight_decay, fused=True)
+        if self.schedule == "constant":
+            return optimizer
+        return with_one_cycle(optimizer, self.trainer.estimated_stepping_batches)
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, loader: int) -> Any:
         if isinstance(batch, Batch):
