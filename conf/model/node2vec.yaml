@@ -4,3 +4,4 @@ decoder: mlp
 walks: 40
 length: 12
 window: 5
+feature_layers: 0

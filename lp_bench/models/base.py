@@ -14,7 +14,7 @@ from lp_bench.graph import Features, Graph, Pairs, PairSet, Shape, Stage
 from lp_bench.graph.features import NORMS
 from lp_bench.metrics import Ranks, check_metric
 from lp_bench.metrics.lists import is_list_metric
-from lp_bench.nn.losses import LINK_LOSSES, balanced_cross_entropy, pairwise_loss
+from lp_bench.nn.losses import balanced_cross_entropy, pairwise_loss
 from lp_bench.nn.schedules import SCHEDULES, with_one_cycle
 from lp_bench.sampling import Batch, EdgeSampler, Sampler, Training
 from lp_bench.sampling.repeated import Repeated
@@ -64,7 +64,9 @@ class LinkPredictor(LightningModule, ABC):
     #: Every imported model class, by the name that a saved file has for it.
     subclasses: ClassVar[dict[str, type["LinkPredictor"]]] = {}
     #: Whether node features, if there are any, affect the scores.
-    reads_features: ClassVar[bool] = True
+    reads_features: bool = True
+    #: The values that `model.loss` may have.
+    loss_names: ClassVar[tuple[str, ...]] = ("bce", "pairwise")
     #: The most pairs that `decode` gets at once during evaluation.
     chunk_size = 2**16
 
@@ -99,7 +101,7 @@ class LinkPredictor(LightningModule, ABC):
         self.epochs = count("model.epochs", epochs)
         self.monitor = check_metric("model.monitor", monitor)
         self.clip = None if clip is None else number("model.clip", clip)
-        self.loss_name = choice("model.loss", loss, LINK_LOSSES)
+        self.loss_name = choice("model.loss", loss, self.loss_names)
         self.negatives_per_positive = count(
             "model.negatives_per_positive", negatives_per_positive, most=MAX_NEGATIVES_PER_POSITIVE
         )

@@ -11,14 +11,15 @@ from lp_bench.errors import require, wrong_output
 from lp_bench.graph import Csr, Features, Graph, Pairs, Shape
 from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
+from lp_bench.nn.all_pairs import all_pairs_loss, check_pair_count
 from lp_bench.nn.decoders import (
     BYTES_PER_COLUMN,
     DirectedDecoder,
     DotDecoder,
     Term,
-    inner_products,
+    factors,
+    is_bilinear,
     make_decoder,
-    sources_and_targets,
 )
 from lp_bench.nn.fast_paths import all_inner_products
 from lp_bench.nn.layers import Dropout
@@ -79,17 +80,22 @@ class EmbeddingModel(LinkPredictor):
     It scores u → v and v → u alike, unless it sets `splits_vectors = True`. Then, on a directed
     graph, the decoder pairs the first half of u's vector with the second half of v's.
 
+    Its `loss` may also be `all_pairs`, where each step scores every possible link. The decoder must
+    then be an inner product: `dot`, or `mlp` with one layer.
+
     Args:
         hidden: The width of a node's vector. Where it has a source and a target half, it is even.
         decoder: `dot` scores a pair by the inner product, and `mlp` by an MLP on z_u * z_v.
         dropout: The rate between layers, also in the decoder.
         input_dropout: The rate on the features that `inputs` returns.
         decoder_layers: The depth of the `mlp` decoder. Unset: 2.
+        positive_weight: How many non-edges an edge counts for under `loss=all_pairs`.
         training: The settings of `LinkPredictor`.
     """
 
     #: Whether, on a directed graph, a node's vector is its source half and then its target half.
     splits_vectors: ClassVar[bool] = False
+    loss_names = (*LinkPredictor.loss_names, "all_pairs")
 
     def __init__(
         self,
@@ -99,6 +105,7 @@ class EmbeddingModel(LinkPredictor):
         dropout: float = 0.0,
         input_dropout: float = 0.0,
         decoder_layers: int | None = None,
+        positive_weight: float = 1.0,
         **training: Any,
     ) -> None:
         super().__init__(shape, **training)
@@ -110,6 +117,26 @@ class EmbeddingModel(LinkPredictor):
         depth = _decoder_depth(decoder, decoder_layers)
         self.decoder = make_decoder(decoder, hidden, dropout, has_halves, depth)
         self.chunk_size = self.decoder.chunk_size
+        self.positive_weight = number("model.positive_weight", positive_weight)
+        self._check_loss()
+
+    def _check_loss(self) -> None:
+        if self.loss_name != "all_pairs":
+            require(
+                self.positive_weight == 1,
+                "model.positive_weight acts only with model.loss=all_pairs: leave it at 1.",
+            )
+            return
+        require(
+            is_bilinear(self.decoder),
+            "model.loss=all_pairs needs a decoder that is an inner product: use model.decoder=dot, "
+            "or model.decoder=mlp with model.decoder_layers=1.",
+        )
+        require(
+            self.negatives_per_positive == 1,
+            "model.loss=all_pairs draws no negatives: leave model.negatives_per_positive at 1, "
+            "and weigh the edges with model.positive_weight.",
+        )
 
     @classmethod
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
@@ -148,11 +175,9 @@ class EmbeddingModel(LinkPredictor):
         return isinstance(self.decoder, DotDecoder)
 
     def against_all(self, encoding: Tensor, nodes: Tensor) -> Tensor | None:
-        if not self.scores_by_inner_product:
+        if not is_bilinear(self.decoder):
             return None
-        if not isinstance(self.decoder, DirectedDecoder):
-            return inner_products(encoding, nodes)
-        sources, targets = sources_and_targets(encoding)
+        sources, targets = factors(self.decoder, encoding)
         return all_inner_products(sources[nodes], targets)
 
     def inputs(self, graph: Graph) -> Features:
@@ -161,17 +186,23 @@ class EmbeddingModel(LinkPredictor):
     def check_graph(self, graph: Graph) -> None:
         if self.reads_features:
             require_informative_features(graph)
+        if self.loss_name == "all_pairs":
+            check_pair_count(graph)
 
     def refuse_idle_dropout(self) -> None:
         """An encoder without hidden layers calls this, as `dropout` might then act on nothing."""
         require(
-            not (self.dropout and self.scores_by_inner_product),
+            not (self.dropout and is_bilinear(self.decoder)),
             "model.dropout acts on hidden layers and this model has none: leave it out, "
-            "or use model.decoder=mlp.",
+            "or use model.decoder=mlp with two layers or more.",
         )
 
     def label_term(self, batch: Batch) -> Term:
         """The `link_loss` of the batch's pairs, in the form that the decoders take."""
+        require(
+            self.loss_name != "all_pairs",
+            "This model learns from sampled pairs: use model.loss=bce or model.loss=pairwise.",
+        )
         pairs = batch.pairs
         if self.loss_name == "pairwise":
             rows = batch.comparisons
@@ -181,7 +212,10 @@ class EmbeddingModel(LinkPredictor):
         return Term(pairs.u, pairs.v[:, None], batch.labels[:, None], loss)
 
     def loss(self, batch: Batch) -> Tensor:
-        if self.scores_by_inner_product:
+        if self.scores_by_inner_product and self.loss_name != "all_pairs":
             return super().loss(batch)
         z = self._checked(self.training_encoding(batch.graph), batch.graph.num_nodes)
+        if self.loss_name == "all_pairs":
+            sources, targets = factors(self.decoder, z)
+            return all_pairs_loss(sources, targets, batch.training.graph, self.positive_weight)
         return self.decoder.loss(z, [self.label_term(batch)])

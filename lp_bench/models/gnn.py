@@ -10,18 +10,52 @@ from torch import Tensor, nn
 
 from lp_bench.checks import choice, flag
 from lp_bench.errors import require
-from lp_bench.graph import Graph, Shape
+from lp_bench.graph import Features, Graph, Shape
 from lp_bench.graph.propagation import OPERATORS
 from lp_bench.models.base import Settings, check_layers
 from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
 from lp_bench.nn.convolutions import LAYERS, convolution, propagation
 from lp_bench.nn.layers import Dropout, Linear
+from lp_bench.sampling import Sampler, Training
 from lp_bench.storage.tensors import Tensors
 
 ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU}
 
 
-class GNN(EmbeddingModel):
+class MessagePassing(EmbeddingModel):
+    """What trained and simplified message passing share.
+
+    Args:
+        hide_targets: Whether a step's own edges leave its message graph, as in HeaRT. An epoch
+            then has at least two steps.
+    """
+
+    splits_vectors = True
+
+    def __init__(self, shape: Shape, hide_targets: bool = False, **settings: Any) -> None:
+        super().__init__(shape, **settings)
+        self.hide_targets = flag("model.hide_targets", hide_targets)
+        require(
+            not (hide_targets and self.loss_name == "all_pairs"),
+            "Under model.loss=all_pairs every edge is a target of every step, so none would be "
+            "left to pass messages: set model.hide_targets=false.",
+        )
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.shape.num_features)
+
+    @property
+    def encodes_alike_in_training(self) -> bool:
+        return not (self.has_dropout or self.hide_targets)
+
+    def sampler(self, training: Training) -> Sampler:
+        if self.hide_targets:
+            return self.edge_sampler(training, least_steps=2, hide_targets=True)
+        return self.edge_sampler(training)
+
+
+class GNN(MessagePassing):
     """Trained message passing (Section 3): z = Linear(σ(layer_l(... σ(layer_1(X))))).
 
     On a directed graph each layer passes messages along and against the links, with separate weights.
@@ -33,8 +67,6 @@ class GNN(EmbeddingModel):
         linear: Whether the closing Linear is there. Without it, the last layer gives z.
         options: Further arguments for a convolution of PyG.
     """
-
-    splits_vectors = True
 
     def __init__(
         self,
@@ -78,25 +110,27 @@ class GNN(EmbeddingModel):
         return tensors, settings
 
     @property
-    def is_local(self) -> bool:
-        return bool(self.shape.num_features)
-
-    @property
     def encodes_alike_in_training(self) -> bool:
         # One of PyG's layers may have dropout of its own.
-        return self.has_own_layers and not self.has_dropout
+        return self.has_own_layers and super().encodes_alike_in_training
 
     def encode(self, graph: Graph) -> Tensor:
-        first, *rest = self.layers
-        z = first(self.inputs(graph), graph)
-        for layer in rest:
-            z = layer(self.between(z), graph)
+        z = self.layer_output(0, self.inputs(graph), graph)
+        for depth in range(1, len(self.layers)):
+            z = self.layer_output(depth, z, graph)
+        return z
+
+    def layer_output(self, depth: int, x: Features, graph: Graph) -> Tensor:
+        """[N, hidden] values after the layer at this `depth`, as the next or the decoder gets them."""
+        z = self.layers[depth](x, graph)
+        if depth < len(self.layers) - 1:
+            return self.between(z)
         if self.linear is None:
             return z
         return self.linear(self.between(z))
 
 
-class SimplifiedGNN(EmbeddingModel):
+class SimplifiedGNN(MessagePassing):
     """Simplified message passing (Section 3.2): z = Linear(Sˡ X).
 
     On a directed graph z is the mean of two such terms, along and against the links.
@@ -105,8 +139,6 @@ class SimplifiedGNN(EmbeddingModel):
         operator: S, which is `gcn`, `sage` or `gin`.
         layers: The number of steps, l.
     """
-
-    splits_vectors = True
 
     def __init__(self, shape: Shape, operator: str, layers: int, **settings: Any) -> None:
         super().__init__(shape, **settings)
@@ -119,14 +151,6 @@ class SimplifiedGNN(EmbeddingModel):
     @classmethod
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
         return encoder_bytes(shape, settings.get("hidden", 1), 1, shape.directed)
-
-    @property
-    def is_local(self) -> bool:
-        return bool(self.shape.num_features)
-
-    @property
-    def encodes_alike_in_training(self) -> bool:
-        return not self.has_dropout
 
     def encode(self, graph: Graph) -> Tensor:
         return self.encoder(self.inputs(graph), graph)

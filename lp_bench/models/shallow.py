@@ -1,4 +1,4 @@
-"""Models that keep a free vector for each node, and ignore features."""
+"""Models that keep a free vector for each node."""
 
 import math
 from collections.abc import Iterator
@@ -9,10 +9,11 @@ from torch import Tensor, nn
 
 from lp_bench.checks import count
 from lp_bench.errors import require
-from lp_bench.graph import Graph, Pairs, Shape
+from lp_bench.graph import Features, Graph, Pairs, Shape
 from lp_bench.graph.walks import random_walks
-from lp_bench.models.base import Settings
+from lp_bench.models.base import MAX_LAYERS, Settings
 from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
+from lp_bench.nn.layers import Dropout, Linear
 from lp_bench.nn.losses import label_loss
 from lp_bench.sampling import Batch, Sampler, Training
 
@@ -108,32 +109,71 @@ class WalksThenEdges(Sampler):
         return WalkBatch(torch.stack([centres.repeat(2), torch.cat([near, far])]))
 
 
+class JoinedMlp(nn.Module):
+    """An MLP on [N, F] features and [N, H] vectors side by side, which gives [N, H] values."""
+
+    def __init__(self, features: int, width: int, layers: int, dropout: float) -> None:
+        super().__init__()
+        self.from_features = Linear(features, width)
+        self.from_vectors = Linear(width, width, bias=False)
+        self.further = nn.Sequential()
+        for _ in range(layers - 1):
+            self.further.extend([nn.ReLU(), Dropout(dropout), Linear(width, width)])
+
+    def forward(self, x: Features, vectors: Tensor) -> Tensor:
+        return self.further(self.from_features(x) + self.from_vectors(vectors))
+
+
 class Node2Vec(MatrixFactorization):
     """Skip-gram on uniform walks (Grover and Leskovec, "node2vec", with p = q = 1).
 
-    The walks train the vectors, at the start of the first epoch. The edges train the decoder alone.
+    The walks train the vectors, at the start of the first epoch. The edges train the rest.
 
     Args:
         walks: The walks from each node.
         length: The steps of a walk.
         window: The most steps between two nodes of a walk that count as close.
+        feature_layers: If above 0, z is an MLP of this depth on a node's features and its vector,
+            as in HeaRT. The features are not normalised.
     """
 
     splits_vectors = False  # The walks ignore direction, so the halves would mean nothing.
 
-    def __init__(self, shape: Shape, walks: int, length: int, window: int, **settings: Any) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        walks: int,
+        length: int,
+        window: int,
+        feature_layers: int = 0,
+        **settings: Any,
+    ) -> None:
         super().__init__(shape, **settings)
         self.walks = count("model.walks", walks)
         self.length = count("model.length", length, most=1000)
         self.window = count("model.window", window, most=length)
-        if self.scores_by_inner_product:  # There is no decoder for further epochs to train.
+        self.joined = None
+        if count("model.feature_layers", feature_layers, least=0, most=MAX_LAYERS):
+            require(
+                shape.num_features,
+                "model.feature_layers reads node features and the graph has none: set it to 0.",
+            )
+            self.joined = JoinedMlp(shape.num_features, self.hidden, feature_layers, self.dropout)
+            self.reads_features = True
+        if not self._trained_by_edges():  # There is nothing for further epochs to train.
             self.epochs = 1
 
+    def _trained_by_edges(self) -> list[nn.Parameter]:
+        return [weight for weight in self.parameters() if weight is not self.vectors]
+
     def encode(self, graph: Graph) -> Tensor:
-        return self.vectors.detach()
+        vectors = self.vectors.detach()
+        if self.joined is None:
+            return vectors
+        return self.joined(graph.inputs("none"), vectors)
 
     def sampler(self, training: Training) -> Sampler:
-        edges = None if self.scores_by_inner_product else super().sampler(training)
+        edges = super().sampler(training) if self._trained_by_edges() else None
         return WalksThenEdges(training.graph, self.walks, self.length, self.window, edges)
 
     def loss(self, batch: WalkBatch | Batch) -> Tensor:
@@ -145,5 +185,5 @@ class Node2Vec(MatrixFactorization):
     def parameter_groups(self) -> list[dict[str, Any]]:
         return [
             {"params": [self.vectors], "lr": _SKIP_GRAM_LR, "weight_decay": 0.0},
-            {"params": self.decoder.parameters()},
+            {"params": self._trained_by_edges()},
         ]

@@ -4,7 +4,7 @@ Only `DirectedDecoder` tells (u, v) from (v, u).
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +13,7 @@ from lp_bench.checks import choice
 from lp_bench.errors import require
 from lp_bench.graph import Pairs
 from lp_bench.graph.kernels.chunks import items_at_once
-from lp_bench.nn.fast_paths import all_inner_products
+from lp_bench.nn.gradients import with_gradients
 from lp_bench.nn.layers import mlp
 
 #: The memory that the MLP decoder needs for a pair, for each column of the nodes' vectors.
@@ -50,11 +50,6 @@ class Term(NamedTuple):
     def value(self, logits: Tensor) -> Tensor:
         """The weighted loss, given the [A C] logits of `pairs`."""
         return self.weight * self.loss(logits.view_as(self.others), self.targets)
-
-
-def inner_products(z: Tensor, nodes: Tensor) -> Tensor:
-    """[N, H] vectors and [B] nodes -> [B, N] inner products with all nodes."""
-    return all_inner_products(z[nodes], z)
 
 
 def sources_and_targets(z: Tensor) -> tuple[Tensor, Tensor]:
@@ -102,7 +97,7 @@ class MlpDecoder(nn.Module):
         for term in terms:
             for piece in term.pieces(most_pairs):
                 total += self._add_gradients(piece, z.detach(), z_grad, parameter_grads)
-        return _Differentiated.apply(total, [z_grad, *parameter_grads], z, *parameters)
+        return with_gradients(total, [z, *parameters], [z_grad, *parameter_grads])
 
     def _add_gradients(
         self, piece: Term, z: Tensor, z_grad: Tensor, parameter_grads: list[Tensor]
@@ -123,19 +118,6 @@ class MlpDecoder(nn.Module):
         for so_far, grad in zip(parameter_grads, own_grads, strict=True):
             so_far += grad
         return value.detach()
-
-
-class _Differentiated(torch.autograd.Function):
-    """A value whose gradients with respect to the inputs are already known."""
-
-    @staticmethod
-    def forward(ctx: Any, value: Tensor, grads: list[Tensor], *inputs: Tensor) -> Tensor:
-        ctx.grads = grads
-        return value.clone()
-
-    @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, *(grad * scale for grad in ctx.grads)
 
 
 class DirectedDecoder(nn.Module):
@@ -163,6 +145,29 @@ class DirectedDecoder(nn.Module):
 
 def _halves_as_rows(z: Tensor) -> Tensor:
     return z.reshape(2 * len(z), -1)
+
+
+def is_bilinear(decoder: nn.Module) -> bool:
+    """Whether the decoder is an inner product, with or without weights, and so has `factors`."""
+    if isinstance(decoder, DirectedDecoder):
+        return is_bilinear(decoder.inner)
+    if isinstance(decoder, MlpDecoder):
+        return len(decoder.mlp) == 1
+    return isinstance(decoder, DotDecoder)
+
+
+def factors(decoder: nn.Module, z: Tensor) -> tuple[Tensor, Tensor]:
+    """[N, H] vectors -> [N, D] matrices S and T, where S Tᵀ holds all of a bilinear decoder's logits."""
+    sources = z
+    targets = z
+    if isinstance(decoder, DirectedDecoder):
+        sources, targets = sources_and_targets(z)
+        decoder = decoder.inner
+    if isinstance(decoder, DotDecoder):
+        return sources, targets
+    weight, bias = decoder.parameters()
+    ones = z.new_ones(len(z), 1)  # A further column carries the bias.
+    return torch.cat([sources * weight.T, ones * bias], dim=1), torch.cat([targets, ones], dim=1)
 
 
 def make_decoder(

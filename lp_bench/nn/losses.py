@@ -10,8 +10,6 @@ from torch import Tensor, nn
 
 from lp_bench.graph.kernels.chunks import items_at_once
 
-#: The values of `model.loss`.
-LINK_LOSSES = ("bce", "pairwise")
 _COMPARISONS = 2**20  # Per pass of the rank loss.
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from graphs import communities, model_for
+from graphs import communities, model_for, random_graph
 from torch.nn.functional import logsigmoid
 from torch.testing import assert_close
 
@@ -87,3 +87,24 @@ def test_an_impossible_setting_is_refused_by_name(setting):
     (name,) = setting
     with pytest.raises(LPBenchError, match=f"model.{name}"):
         model_for("gcn", communities(), **setting)
+
+
+@pytest.mark.parametrize("name", ["gcn", "sgcn"])
+def test_hidden_targets_leave_the_message_graph(name):
+    graph = communities()
+    batches = list(model_for(name, graph, hide_targets=True).sampler(Training(graph)))
+    assert len(batches) == 2
+    for batch in batches:
+        assert not batch.graph.has_edges(batch.positives).any()
+        assert batch.graph.num_edges + batch.positives.shape[1] == graph.num_edges
+
+
+def test_edges_train_node2vecs_feature_layers_and_leave_its_vectors_alone():
+    graph = communities()
+    model = model_for("node2vec", graph, decoder="dot", feature_layers=2)
+    *_, batch = model.sampler(Training(graph))
+    model.loss(batch).backward()
+    assert model.vectors.grad is None
+    assert all(weight.grad.any() for weight in model.joined.parameters())
+    with pytest.raises(LPBenchError, match="feature_layers"):
+        model_for("node2vec", random_graph(), feature_layers=1)
