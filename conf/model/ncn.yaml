@@ -27,3 +27,10 @@ patience: 100
 monitor: hits@100
 # The most edges in a step. Unset: an eighth of the edges, and at most 65,536.
 batch_size: null
+# A step looks for common neighbours among this many neighbours of one end. Unset: among all.
+sampled_neighbours: null
+loss: bce
+negatives_per_positive: 1
+weight_decay: 0.0
+# The epochs between validations. Unset: as many as score the pairs of one validation, up to 20.
+validate_every: null

@@ -10,3 +10,5 @@ completion:
   weight: 0.5
   # Beyond this many, a sample of a node's neighbours stands for all.
   max_neighbours: 64
+  # The same within a training step, which draws a new sample each time.
+  training_neighbours: 8

@@ -3,29 +3,30 @@
 From "Neural Common Neighbor with Completion for Link Prediction" (Wang, Yang and Zhang, 2024).
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lp_bench.checks import choice, count, number
 from lp_bench.errors import require
-from lp_bench.graph import Features, Graph, Pairs, Shape
+from lp_bench.graph import Features, Graph, Pairs, Shape, Stage
 from lp_bench.graph.propagation import OPERATORS, operator, propagate
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
 from lp_bench.models.embedding import encoder_bytes
-from lp_bench.nn.common_neighbours import CHUNK_SIZE, Completion, NeighbourDecoder, Nodes
+from lp_bench.nn.common_neighbours import Completion, NeighbourDecoder, Nodes
 from lp_bench.nn.convolutions import convolution
 from lp_bench.nn.layers import Dropout, Linear
-from lp_bench.sampling import Batch, EdgeSampler, Sampler, Training
+from lp_bench.sampling import Batch, Sampler, Training
 from lp_bench.storage.tensors import Tensors
 
 DROPOUT_PLACES = ("input", "encoder", "tail", "decoder", "encoder_edges", "decoder_edges")
 # Without a `batch_size`, an epoch has this many steps, or more if a step would pass these edges.
 _USUAL_STEPS = 8
 _MOST_EDGES = 2**16
+_LONGEST_INTERVAL = 20  # Epochs between validations, unless `validate_every` is set.
 
 
 class Encoder(nn.Module):
@@ -115,6 +116,9 @@ def _checked_completion(settings: dict[str, Any] | None) -> Completion | None:
         offset=number("model.completion.offset", settings.get("offset"), zero=True),
         weight=number("model.completion.weight", settings.get("weight"), zero=True),
         max_neighbours=count("model.completion.max_neighbours", settings.get("max_neighbours")),
+        training_neighbours=count(
+            "model.completion.training_neighbours", settings.get("training_neighbours")
+        ),
     )
 
 
@@ -132,9 +136,12 @@ class NCN(LinkPredictor):
         output_layers: The hidden layers of the last MLP.
         decoder_lr: The decoder's learning rate. `lr` is the encoder's.
         completion: With the fields of `Completion`, this is NCNC.
+        sampled_neighbours: If set, a training step looks for a pair's common neighbours among this
+            many neighbours of one end, which stand for all. Evaluation always finds all.
+        validate_every: Unset, it is the number of epochs that score as many pairs as a validation.
     """
 
-    chunk_size = CHUNK_SIZE
+    chunk_size = 2**21  # The decoder cuts them further.
 
     def __init__(
         self,
@@ -148,11 +155,16 @@ class NCN(LinkPredictor):
         decoder_lr: float | None,
         batch_size: int | None,
         completion: dict[str, Any] | None = None,
+        sampled_neighbours: int | None = None,
+        validate_every: int | None = None,
         **training: Any,
     ) -> None:
+        if validate_every is not None:
+            training["validate_every"] = validate_every
         super().__init__(
             shape, batch_size=_MOST_EDGES if batch_size is None else batch_size, **training
         )
+        self.adapts_validation = validate_every is None
         # A step hides its own edges, so a single step would leave no message graph.
         self.least_steps = _USUAL_STEPS if batch_size is None else 2
         self.decoder_lr = self.lr if decoder_lr is None else number("model.decoder_lr", decoder_lr)
@@ -175,8 +187,14 @@ class NCN(LinkPredictor):
             )
             self.encoder = UntrainedEncoder(shape, hidden, self.rates, operator, layers)
         count("model.output_layers", output_layers, most=8)
+        if sampled_neighbours is not None:
+            count("model.sampled_neighbours", sampled_neighbours)
         self.decoder = NeighbourDecoder(
-            hidden, self.rates["decoder"], output_layers, _checked_completion(completion)
+            hidden,
+            self.rates["decoder"],
+            output_layers,
+            _checked_completion(completion),
+            sampled_neighbours,
         )
 
     @classmethod
@@ -188,7 +206,13 @@ class NCN(LinkPredictor):
     def upgrade(
         cls, tensors: Tensors, settings: Settings, version: int
     ) -> tuple[Tensors, Settings]:
-        """Format 1 may hold settings that had no effect, and that are refused now."""
+        """Format 1 may hold settings that had no effect, and that are refused now.
+
+        Its training took as many neighbours for completion as its evaluation does.
+        """
+        if completion := settings.get("completion"):
+            as_trained = {"training_neighbours": completion["max_neighbours"]}
+            settings = settings | {"completion": completion | as_trained}
         dropout = {place: settings["dropout"].get(place, 0.0) for place in DROPOUT_PLACES}
         if settings["operator"] is None:
             return tensors, settings | {"dropout": dropout | {"tail": 0.0}}
@@ -209,7 +233,7 @@ class NCN(LinkPredictor):
         return self.decoder(encoding, self.without_direction(pairs))
 
     def sampler(self, training: Training) -> Sampler:
-        return EdgeSampler(training, self.batch_size, self.least_steps, hide_targets=True)
+        return self.edge_sampler(training, self.least_steps, hide_targets=True)
 
     def loss(self, batch: Batch) -> Tensor:
         pairs = batch.pairs
@@ -217,12 +241,17 @@ class NCN(LinkPredictor):
         graph = batch.graph.undirected
         h = self.encoder(x, drop_edges(graph, self.rates["encoder_edges"]))
         nodes = self.decoder.nodes(h, drop_edges(graph, self.rates["decoder_edges"]))
-        logits = self.decoder(nodes, pairs)
-        return binary_cross_entropy_with_logits(logits, batch.labels.to(logits.dtype))
+        return self.link_loss(self.decoder(nodes, pairs), batch)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        groups: list[dict[str, Any]] = [
-            {"params": self.encoder.parameters(), "lr": self.lr},
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [
+            {"params": self.encoder.parameters()},
             {"params": self.decoder.parameters(), "lr": self.decoder_lr},
         ]
-        return torch.optim.Adam(groups, fused=True)
+
+    def validation_interval(self, stage: Stage) -> int:
+        if not self.adapts_validation:
+            return self.validate_every
+        validated_pairs = stage.positives[0].numel() + stage.negatives[0].numel()
+        trained_pairs = (1 + self.negatives_per_positive) * stage.graph.num_edges
+        return min(math.ceil(validated_pairs / trained_pairs), _LONGEST_INTERVAL)

@@ -4,8 +4,28 @@ from graphs import all_pairs, as_networkx, communities, model_for, pair_set, ran
 from torch.testing import assert_close
 
 from lp_bench.data.dataset import Dataset
-from lp_bench.data.splits import HeartSplit
+from lp_bench.data.splits import HeartSplit, RandomSplit
+from lp_bench.graph import Pairs
 from lp_bench.sampling import Training
+
+
+def brute_force(model, graph, pairs, offset=0.2):
+    """The paper's equations on sets, with gradients through all but the completion's weights."""
+    near, head, h = as_networkx(graph), model.decoder, model.embeddings(graph)
+    pooled = h + head.node(h)
+
+    def logit(u, v, complete):
+        c = sum((pooled[w] for w in set(near[u]) & set(near[v])), torch.zeros(h.shape[1]))
+        for own, other in ((u, v), (v, u)) if complete else ():
+            for w in set(near[own]) - set(near[other]):
+                p = torch.sigmoid(5 * (logit(other, w, False).detach() - offset))
+                c = c + 0.5 * 0.5 * p / (0.5 * p + 1 - p) * pooled[w]
+        return head.output(
+            head.beta * head.common(c[None]) + head.ends((h[u] * h[v])[None])
+        ).squeeze()
+
+    head.completion = head.completion and head.completion._replace(offset=offset)
+    return torch.stack([logit(u, v, bool(head.completion)) for u, v in pairs.T.tolist()])
 
 
 @pytest.mark.parametrize("name", ["ncn", "ncnc", "sncnc"])
@@ -13,22 +33,52 @@ from lp_bench.sampling import Training
 def test_scores_equal_a_set_based_brute_force(name):
     graph = random_graph(14, 30, features=5)
     model = model_for(name, graph, hidden=8)
-    near, head, h = as_networkx(graph), model.decoder, model.embeddings(graph)
-    pooled = h + head.node(h)
-
-    def logit(u, v, complete):
-        c = sum((pooled[w] for w in set(near[u]) & set(near[v])), torch.zeros(8))
-        for own, other in ((u, v), (v, u)) if complete else ():
-            for w in set(near[own]) - set(near[other]):
-                p = torch.sigmoid(5 * (logit(other, w, False) - 0.2))
-                c = c + 0.5 * 0.5 * p / (0.5 * p + 1 - p) * pooled[w]
-        return head.output(
-            head.beta * head.common(c[None]) + head.ends((h[u] * h[v])[None])
-        ).squeeze()
-
-    head.completion = head.completion and head.completion._replace(offset=0.2)
-    wanted = torch.stack([logit(u, v, name != "ncn") for u, v in all_pairs(graph).T.tolist()])
+    wanted = brute_force(model, graph, all_pairs(graph))
     assert_close(model.score(graph, all_pairs(graph)), wanted, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["ncn", "sncnc"])
+def test_a_steps_logits_and_gradients_equal_the_brute_force(name):
+    graph = random_graph(14, 24, features=5)
+    model = model_for(name, graph, hidden=8, dropout={}).train()
+    pairs = all_pairs(graph)[:, ::3]
+    wanted = brute_force(model, graph, pairs, offset=-0.5)
+    found = model.decode(model.encode(graph), Pairs(pairs, 14))
+    assert_close(found, wanted, atol=1e-4, rtol=1e-4)
+    grads = [torch.autograd.grad(y.sum(), list(model.parameters())) for y in (found, wanted)]
+    assert_close(*grads, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_logits_do_not_depend_on_the_other_pairs_of_a_chunk(training):
+    graph = communities()
+    model = model_for("ncn", graph, hidden=8, dropout={}).train(training)
+    nodes, pairs = model.encode(graph), all_pairs(graph)
+    together = model.decode(nodes, Pairs(pairs, graph.num_nodes))
+    apart = [model.decode(nodes, Pairs(part, graph.num_nodes)) for part in pairs.split(900, dim=1)]
+    assert len(together) > 3 * 2048
+    assert_close(together, torch.cat(apart), atol=1e-5, rtol=1e-4)
+
+
+def test_a_step_transforms_only_the_nodes_that_it_sums():
+    graph, rows = random_graph(200, 300, features=5), []
+    model = model_for("ncn", graph, hidden=8).train()
+    model.decoder.node.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
+    batch = next(iter(model.sampler(Training(graph))))
+    model.loss(batch).backward()
+    near = as_networkx(batch.graph)
+    summed = [set(near[u]) & set(near[v]) for u, v in batch.pairs.index.T.tolist()]
+    assert rows == [len(set().union(*summed))]
+
+
+def test_many_validation_pairs_are_scored_less_often():
+    data = Dataset(communities())
+    hard, usual = HeartSplit(data, negatives=100).stages.valid, RandomSplit(data).stages.valid
+    epochs_of_pairs = hard.pairs.shape[1] / (2 * hard.graph.num_edges)
+    model = model_for("ncn", data.graph)
+    assert model.validation_interval(usual) == 1
+    assert 2 < epochs_of_pairs <= model.validation_interval(hard) < epochs_of_pairs + 1
+    assert model_for("ncn", data.graph, validate_every=1).validation_interval(hard) == 1
 
 
 def test_a_batchs_targets_are_absent_in_both_directions():

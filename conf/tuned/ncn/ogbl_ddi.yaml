@@ -6,3 +6,5 @@ decoder_lr: 0.0018
 batch_size: 24576
 hidden: 224
 operator: gin
+# The authors find all common neighbours, of which a link here has hundreds.
+sampled_neighbours: 64

@@ -5,3 +5,5 @@ completion: {prior: 0.5, scale: 5.3, offset: 0.5, weight: 0.3}
 lr: 0.0097
 decoder_lr: 0.002
 batch_size: 2048
+# The authors always train for 100 epochs.
+patience: 30

@@ -137,7 +137,8 @@ class KeySet:
     """Replaces a binary search for membership in distinct, sorted keys from [0, universe).
 
     Its memory is linear in the set. A small universe gets a bit for each key. A large one is hashed
-    into a table of flags, and a binary search confirms the few queries that pass.
+    into a table of flags, and a binary search confirms the few queries that pass. A GPU searches
+    for all queries, as it would have to wait for the host to count those few.
 
     Without it: +42% for `cn` on Computers.
     """
@@ -155,7 +156,7 @@ class KeySet:
         if self.is_bitmap:
             self.table = sorted_keys.new_zeros(bitmap_bytes, dtype=torch.uint8)
             self.table.index_add_(0, sorted_keys >> 3, (1 << (sorted_keys & 7)).byte())
-        else:
+        elif sorted_keys.is_cpu:
             self.table = sorted_keys.new_zeros(slots, dtype=torch.bool)
             self.table[self._slots(sorted_keys)] = True
 
@@ -173,9 +174,15 @@ class KeySet:
             bits >>= keys.byte() & 7
             bits &= 1
             return bits.view(torch.bool)
+        if not keys.is_cpu:
+            return self._search(keys)
         found = self.table.take(self._slots(keys))
         likely = found.nonzero().squeeze(1)
-        wanted = keys.take(likely)
-        places = torch.searchsorted(self.keys, wanted).clamp_(max=len(self.keys) - 1)
-        found[likely] = self.keys.take(places) == wanted
+        found[likely] = self._search(keys.take(likely))
         return found
+
+    def _search(self, keys: Tensor) -> Tensor:
+        if not len(self.keys):
+            return torch.zeros_like(keys, dtype=torch.bool)
+        places = torch.searchsorted(self.keys, keys).clamp_(max=len(self.keys) - 1)
+        return self.keys.take(places) == keys

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -45,8 +44,7 @@ def grouped_by_sorting(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """`grouped` on any device."""
     keys, order = keys.int().sort(stable=True)
-    bounds = torch.arange(groups + 1, dtype=torch.int32, device=keys.device)
-    starts = torch.searchsorted(keys, bounds, out_int32=True)
+    starts = group_starts(keys, groups)
     return starts, items.int().index_select(0, order), values.index_select(0, order)
 
 
@@ -55,6 +53,12 @@ def offsets(sizes: Tensor) -> Tensor:
     starts = sizes.new_zeros(len(sizes) + 1, dtype=torch.int32)
     torch.cumsum(sizes, 0, dtype=torch.int32, out=starts[1:])
     return starts
+
+
+def group_starts(sorted_keys: Tensor, groups: int) -> Tensor:
+    """[n] ascending keys from [0, groups) -> the [groups + 1] int32 places where each key starts."""
+    bounds = torch.arange(groups + 1, dtype=sorted_keys.dtype, device=sorted_keys.device)
+    return torch.searchsorted(sorted_keys, bounds, out_int32=True)
 
 
 def ranges(starts: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
@@ -71,10 +75,9 @@ def ranges(starts: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
 
 def spans(costs: Tensor, budget: float) -> Iterator[slice]:
     """Cut items with [n] `costs` into runs that cost at most `budget`, plus the cost of one item."""
-    wide = np.float64 if costs.is_floating_point() else np.int64
-    totals = costs.cpu().numpy().cumsum(dtype=wide)
+    totals = costs.cumsum(0, dtype=torch.float64)
     start = 0
     while start < len(totals):
-        stop = int(totals.searchsorted(totals[start] + wide(budget), "right"))
+        stop = int(torch.searchsorted(totals, totals[start] + budget, right=True))
         yield slice(start, stop)
         start = stop

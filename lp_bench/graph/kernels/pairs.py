@@ -10,9 +10,11 @@ from torch import Tensor
 
 from lp_bench.errors import LPBenchError
 from lp_bench.graph.kernels import fast_paths
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.sparse import Csr, Pattern, at_least_single
 
-_GATHERED_CELLS = 2**24  # The most values of the nodes' vectors that are copied at once.
+_GATHERED_CELLS = 2**19  # The values of the nodes' vectors that a CPU copies at once.
+_CELL_BYTES = 16  # Both ends, their product and a gradient, in float32.
 
 
 class Pairs:
@@ -53,17 +55,48 @@ class Pairs:
 
     def gathered_cross(self, first: Tensor, second: Tensor) -> Tensor:
         """`cross` on any device, from copies of a bounded number of rows at a time."""
-        chunk_size = max(_GATHERED_CELLS // max(first.shape[1], 1), 1)
-        chunks = self.index.split(chunk_size, dim=1)
+        chunks = self.index.split(_gathered_rows(first), dim=1)
         return torch.cat([(first[u] * second[v]).sum(1) for u, v in chunks])
 
     def product(self, z: Tensor) -> Tensor:
         """[N, D] -> [P, D] elementwise products z_u * z_v."""
-        return z.index_select(0, self.u) * z.index_select(0, self.v)
+        if z.requires_grad and torch.is_grad_enabled():
+            return _Product.apply(z, self)
+        return z.index_select(0, self.u).mul_(z.index_select(0, self.v))
 
     @cached_property
     def _by_first_node(self) -> tuple[Pattern, Tensor]:
         return Pattern.of(self.u, self.v, (self.num_nodes, self.num_nodes))
+
+
+def _gathered_rows(z: Tensor) -> int:
+    """How many rows of an [N, D] matrix to copy at once."""
+    cells = items_at_once(z.device, _GATHERED_CELLS, _CELL_BYTES)
+    return max(cells // max(z.shape[1], 1), 1)
+
+
+class _Product(torch.autograd.Function):
+    """z_u * z_v. It keeps no [P, D] copies of the factors, and gathers them again for the gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, z: Tensor, pairs: Pairs) -> Tensor:
+        ctx.pairs = pairs
+        ctx.save_for_backward(z)
+        products = z.index_select(0, pairs.u)
+        size = _gathered_rows(z)
+        for part, v in zip(products.split(size), pairs.v.split(size), strict=True):
+            part *= z.index_select(0, v)
+        return products
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        (z,) = ctx.saved_tensors
+        z_grad = torch.zeros_like(z)
+        size = _gathered_rows(z)
+        for part, (u, v) in zip(grad.split(size), ctx.pairs.index.split(size, dim=1), strict=True):
+            z_grad.index_add_(0, u, z.index_select(0, v).mul_(part))
+            z_grad.index_add_(0, v, z.index_select(0, u).mul_(part))
+        return z_grad, None
 
 
 class _Dot(torch.autograd.Function):

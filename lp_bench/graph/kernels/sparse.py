@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import scipy.sparse
@@ -58,7 +60,7 @@ class Pattern:
     @cached_property
     def row(self) -> Tensor:
         """The row of each entry."""
-        return torch.repeat_interleave(self.sizes)
+        return torch.repeat_interleave(self.sizes, output_size=len(self.col))
 
     @cached_property
     def stacked_transposes(self) -> tuple[Pattern, Tensor]:
@@ -152,6 +154,37 @@ class Csr:
         col = self.pattern.col.index_select(0, places)
         pattern = Pattern(ptr, col, (len(rows), self.shape[1]))
         return Csr(pattern, self.values.index_select(0, places))
+
+    def split(self, height: int) -> Iterator[Csr]:
+        """Consecutive blocks of up to `height` rows, which share this matrix's entries."""
+        ptr = self.pattern.ptr
+        firsts = range(0, self.shape[0], height)
+        bounds = [*ptr[:-1:height].tolist(), self.nnz]
+        for first, (start, stop) in zip(firsts, pairwise(bounds), strict=True):
+            own_ptr = ptr[first : first + height + 1] - start
+            shape = (len(own_ptr) - 1, self.shape[1])
+            yield Csr(
+                Pattern(own_ptr, self.pattern.col[start:stop], shape), self.values[start:stop]
+            )
+
+    def without_empty_rows(self) -> tuple[Tensor, Csr]:
+        """The [K] rows that hold an entry, and the [K, C] matrix of those."""
+        filled = self.pattern.sizes.nonzero().squeeze(1)
+        ptr = torch.cat([self.pattern.ptr.index_select(0, filled), self.pattern.ptr[-1:]])
+        return filled, Csr(
+            Pattern(ptr, self.pattern.col, (len(filled), self.shape[1])), self.values
+        )
+
+    def without_empty_columns(self) -> tuple[Tensor, Csr]:
+        """The [K] columns that hold an entry, and the [R, K] matrix of those."""
+        is_filled = self.pattern.col.new_zeros(self.shape[1])
+        is_filled.index_fill_(0, self.pattern.col.long(), 1)
+        filled = is_filled.nonzero().squeeze(1)
+        new_numbers = is_filled.cumsum(0, dtype=torch.int32) - 1
+        col = new_numbers.index_select(0, self.pattern.col)
+        return filled, Csr(
+            Pattern(self.pattern.ptr, col, (self.shape[0], len(filled))), self.values
+        )
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         """[C, D] -> [R, D]."""

@@ -6,15 +6,27 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Direction, Graph
-from lp_bench.graph.kernels.indexing import offsets, ranges, spans
+from lp_bench.graph.kernels.chunks import items_at_once
+from lp_bench.graph.kernels.indexing import group_starts, offsets, ranges, spans
 from lp_bench.graph.kernels.sparse import Csr, Pattern
 from lp_bench.graph.similarity.powers import adjacency_of
 
-# The work is done in passes of these sizes, so that the index arrays stay in cache.
+# A CPU works in passes of these sizes, so that the index arrays stay in cache.
 _PAIRS_PER_PASS = 2**17
 _LOOKUPS_PER_PASS = 2**19
+_PAIR_BYTES = 64
+_LOOKUP_BYTES = 32
 _SIGNATURE_BITS = 64
 _BELOW_ONE = 0.999  # A shift of 1, which rounding could give, would step past the last neighbour.
+
+
+def _runs(pairs: Tensor) -> tuple[Tensor, ...]:
+    return pairs.split(items_at_once(pairs.device, _PAIRS_PER_PASS, _PAIR_BYTES), dim=1)
+
+
+def _passes(lookups: Tensor) -> Iterator[slice]:
+    """Cut pairs that need these [P] numbers of `lookups` into passes."""
+    return spans(lookups, items_at_once(lookups.device, _LOOKUPS_PER_PASS, _LOOKUP_BYTES))
 
 
 def may_overlap(
@@ -27,7 +39,7 @@ def may_overlap(
     sources = graph.memo(("signatures", of_source), lambda: _signatures(graph, of_source))
     targets = graph.memo(("signatures", of_target), lambda: _signatures(graph, of_target))
     share_a_bit = []
-    for u, v in pairs.split(_PAIRS_PER_PASS, dim=1):
+    for u, v in _runs(pairs):
         share_a_bit.append(sources.take(u).bitwise_and_(targets.take(v)).bool())
     return torch.cat(share_a_bit).nonzero().squeeze(1)
 
@@ -54,6 +66,23 @@ def common_neighbours(graph: Graph, pairs: Tensor) -> Csr:
     return _indicator(graph, torch.cat(counts), torch.cat(neighbours))
 
 
+def sampled_common_neighbours(graph: Graph, pairs: Tensor, most: int) -> Csr:
+    """A random [P, N] matrix whose mean is `common_neighbours`, at `most` lookups for each pair.
+
+    It is exact for a pair of which an end has no more than `most` neighbours.
+    """
+    low_degree_ends, other_ends, degrees = _low_degree_end_first(graph, pairs)
+    counts = [degrees[:0]]
+    found = [degrees[:0]]
+    for span in _passes(degrees.clamp(max=most)):
+        pair, neighbours = _spaced_neighbours(graph, low_degree_ends[span], most, shuffle=True)
+        pass_counts, common = _those_linked(graph, other_ends[span], pair, neighbours)
+        counts.append(pass_counts)
+        found.append(common)
+    indicator = _indicator(graph, torch.cat(counts), torch.cat(found))
+    return indicator.scale_rows(_strides(degrees, most).float())
+
+
 def common_neighbour_sums(graph: Graph, pairs: Tensor, weights: Tensor) -> Tensor:
     """[2, P] pairs -> [P] sums of their common neighbours' [N] `weights`, in bounded memory."""
     sums = [weights.new_empty(0, 1)]
@@ -78,7 +107,7 @@ def _two_steps_from(graph: Graph, direction: Direction, pairs: Tensor, weights: 
     adjacency = adjacency_of(graph, direction)
     starts, ends = pairs
     sums = [weights.new_empty(0, 1)]
-    for span in spans(adjacency.pattern.sizes[starts], _LOOKUPS_PER_PASS):
+    for span in _passes(adjacency.pattern.sizes[starts]):
         first_steps = adjacency[starts[span]]
         second_steps = torch.stack([first_steps.pattern.col, ends[span][first_steps.pattern.row]])
         if direction == "in":
@@ -96,24 +125,27 @@ def _indicator(graph: Graph, counts: Tensor, neighbours: Tensor) -> Csr:
 def _common_by_pass(graph: Graph, pairs: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
     """For each run of pairs: how many common neighbours each has, and all of these in order."""
     pattern = graph.adjacency.pattern
-    for low_degree_ends, other_ends in _passes(graph, pairs):
-        pair, entry = pattern.entries(low_degree_ends)
-        neighbours = pattern.col.index_select(0, entry)
-        common = _are_linked(graph, other_ends, pair, neighbours).nonzero().squeeze(1)
-        counts = torch.bincount(pair.index_select(0, common), minlength=len(other_ends))
-        yield counts, neighbours.index_select(0, common)
+    for run in _runs(pairs):
+        low_degree_ends, other_ends, degrees = _low_degree_end_first(graph, run)
+        for span in _passes(degrees):
+            pair, entry = pattern.entries(low_degree_ends[span])
+            yield _those_linked(graph, other_ends[span], pair, pattern.col.index_select(0, entry))
 
 
-def _passes(graph: Graph, pairs: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """Runs of pairs, as the ends with the smaller degree and the other ends."""
-    for u, v in pairs.split(_PAIRS_PER_PASS, dim=1):
-        u_degrees = graph.degrees.index_select(0, u)
-        v_degrees = graph.degrees.index_select(0, v)
-        swap = u_degrees > v_degrees
-        low_degree_ends = torch.where(swap, v, u)
-        other_ends = u + v - low_degree_ends
-        for span in spans(torch.minimum(u_degrees, v_degrees), _LOOKUPS_PER_PASS):
-            yield low_degree_ends[span], other_ends[span]
+def _low_degree_end_first(graph: Graph, pairs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """[2, P] pairs -> the [P] ends with the smaller degree, the other ends, and that degree."""
+    u, v = pairs
+    u_degrees = graph.degrees.index_select(0, u)
+    v_degrees = graph.degrees.index_select(0, v)
+    low_degree_ends = torch.where(u_degrees > v_degrees, v, u)
+    return low_degree_ends, u + v - low_degree_ends, torch.minimum(u_degrees, v_degrees)
+
+
+def _those_linked(graph: Graph, ends: Tensor, pair: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """Of the [Q] `nodes`, those linked to `ends[pair]`: how many for each end, and all in order."""
+    linked = _are_linked(graph, ends, pair, nodes).nonzero().squeeze(1)
+    counts = group_starts(pair.index_select(0, linked), len(ends)).diff()
+    return counts, nodes.index_select(0, linked)
 
 
 def _are_linked(graph: Graph, ends: Tensor, pair: Tensor, nodes: Tensor) -> Tensor:
@@ -131,16 +163,29 @@ def one_sided_neighbours(
     shifts them at random. Returns three [Q] tensors: each neighbour's pair, the neighbour, and
     the number of nodes that it stands for.
     """
+    pair, neighbours = _spaced_neighbours(graph, u, most, shuffle)
+    one_sided = (~_are_linked(graph, v, pair, neighbours)).nonzero().squeeze(1)
+    pair = pair.index_select(0, one_sided)
+    stands_for = _strides(graph.degrees.index_select(0, u), most).float()
+    return pair, neighbours.index_select(0, one_sided), stands_for.index_select(0, pair)
+
+
+def _strides(degrees: Tensor, most: int) -> Tensor:
+    """For how many neighbours each of a node's `most` evenly spaced ones stands."""
+    return (degrees.double() / most).clamp_(min=1)
+
+
+def _spaced_neighbours(
+    graph: Graph, nodes: Tensor, most: int, shuffle: bool
+) -> tuple[Tensor, Tensor]:
+    """Up to `most` neighbours of each of [P] nodes: their [Q] places in `nodes`, and themselves."""
     pattern = graph.adjacency.pattern
-    degrees = graph.degrees.index_select(0, u)
+    degrees = graph.degrees.index_select(0, nodes)
     taken = degrees.clamp(max=most)
-    stride = degrees.double() / taken
+    stride = _strides(degrees, most)
     shift = torch.rand_like(stride) * _BELOW_ONE if shuffle else torch.full_like(stride, 0.5)
 
-    pair, slot = ranges(torch.zeros_like(taken), taken)
-    place_in_row = ((slot + shift[pair]) * stride[pair]).int()
-    neighbours = pattern.col.index_select(0, pattern.ptr[u][pair] + place_in_row)
-
-    one_sided = ~_are_linked(graph, v, pair, neighbours)
-    pair = pair[one_sided]
-    return pair, neighbours[one_sided], stride[pair].float()
+    owner, slot = ranges(torch.zeros_like(taken), taken)
+    place_in_row = shift.index_select(0, owner).add_(slot).mul_(stride.index_select(0, owner))
+    row_starts = pattern.ptr.index_select(0, nodes).index_select(0, owner)
+    return owner, pattern.col.index_select(0, row_starts + place_in_row.int())

@@ -33,6 +33,12 @@ def test_pair_scores_equal_gathered_products(nodes, count):
     same_with_gradients(Pairs(index, nodes).dot(z), (z[index[0]] * z[index[1]]).sum(1), z)
 
 
+@pytest.mark.parametrize("count", [0, 7, 5000])
+def test_elementwise_products_equal_gathered_ones(count):
+    index, z = torch.randint(900, (2, count)), torch.randn(900, 256, requires_grad=True)
+    same_with_gradients(Pairs(index, 900).product(z), z[index[0]] * z[index[1]], z)
+
+
 def test_many_pairs_of_few_nodes_are_scored_in_bounded_memory():
     z = torch.randn(20, 512)
     index = torch.randint(20, (2, 100_000))

@@ -1,10 +1,14 @@
 import pytest
 import torch
-from graphs import all_pairs, as_networkx, graphs
+from graphs import all_pairs, as_networkx, graphs, random_graph
 from hypothesis import given
 
 from lp_bench.graph import Graph
-from lp_bench.graph.similarity.overlap import common_neighbours, one_sided_neighbours
+from lp_bench.graph.similarity.overlap import (
+    common_neighbours,
+    one_sided_neighbours,
+    sampled_common_neighbours,
+)
 
 
 @given(graphs)
@@ -16,6 +20,16 @@ def test_overlap_equals_sets(graph):
         assert set(common[i].nonzero().flatten().tolist()) == set(near[u]) & set(near[v])
         assert sorted(w[pair == i].tolist()) == sorted(set(near[u]) - set(near[v]))
     assert (stands_for == 1).all()
+    assert torch.equal(sampled_common_neighbours(graph, pairs, most=99).to_dense(), common)
+
+
+def test_sampled_common_neighbours_are_right_on_average():
+    graph = random_graph(30, 400)
+    pairs, draws = all_pairs(graph)[:, ::40], 4000
+    sampled = sampled_common_neighbours(graph, pairs.repeat(1, draws), most=5)
+    assert sampled.pattern.sizes.max() <= 5 < graph.degrees.min()
+    mean = sampled.to_dense().view(draws, -1, 30).mean(0)
+    assert (mean - common_neighbours(graph, pairs).to_dense()).abs().max() < 0.1
 
 
 @pytest.mark.parametrize("shuffle", [False, True])
