@@ -10,5 +10,7 @@ valid_edges_at_test: null
 negatives: null
 # Nodes that score zero: `shared` gives them the next rank, and `unranked` is much harder.
 zeros: null
-# A dataset's folder from HeaRT's archive, whose edges and negatives are used as they are.
+# The most held-out edges of a stage that are scored.
+targets: null
+# A dataset's folder from HeaRT's archive, whose negatives and any edges are used as they are.
 files: null

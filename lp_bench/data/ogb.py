@@ -146,8 +146,8 @@ def _read_stage(content: bytes, stage: str) -> Tensors:
     return found
 
 
-def load_arrays(content: bytes) -> dict[str, Any]:
-    """A `torch.save`d dict of tensors or NumPy arrays. Any other object is refused."""
+def load_arrays(content: bytes) -> Any:
+    """A `torch.save`d tensor or NumPy array, or a dict of them. Any other object is refused."""
     rebuild_array = np.empty(0).__reduce__()[0]
     allowed: list[Any] = [np.ndarray, np.dtype, rebuild_array]
     allowed.append((rebuild_array, "numpy.core.multiarray._reconstruct"))  # Its name in NumPy 1.
