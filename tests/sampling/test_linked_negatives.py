@@ -21,6 +21,8 @@ def test_the_draws_are_exactly_the_unlinked_pairs_of_linked_nodes(left, directed
     torch.manual_seed(0)
     negatives = LinkedNegatives().sample(graph, graph.edges, per_positive=500)
     assert negatives.shape == (2, 500 * graph.num_edges)
+    if not directed:
+        negatives = negatives.sort(dim=0).values
     assert set(map(tuple, negatives.T.tolist())) == pairs - pair_set(graph.edges)
 
 
