@@ -4,14 +4,19 @@ Every module with a model is imported here, because a saved model opens only if 
 """
 
 from lp_bench.models.base import LinkPredictor
+from lp_bench.models.buddy import Buddy
 from lp_bench.models.embedding import EmbeddingModel
 from lp_bench.models.filters import Cheby, Ease, RP3Beta
 from lp_bench.models.fusion import Fusion
 from lp_bench.models.gnn import GNN, SimplifiedGNN
 from lp_bench.models.heuristics import Heuristic
+from lp_bench.models.nbfnet import NBFNet
 from lp_bench.models.ncn import NCN
+from lp_bench.models.neognn import NeoGNN
+from lp_bench.models.peg import PEG
 from lp_bench.models.ranker import Ranker
 from lp_bench.models.recency import LastContact, Recent
+from lp_bench.models.seal import SEAL
 from lp_bench.models.shallow import MatrixFactorization, Node2Vec
 from lp_bench.models.students import LLP, MLP, LogitKD, ReprKD, Student
 from lp_bench.models.tuning import BestHeuristic
@@ -22,7 +27,10 @@ __all__ = [
     "LLP",
     "MLP",
     "NCN",
+    "PEG",
+    "SEAL",
     "BestHeuristic",
+    "Buddy",
     "Cheby",
     "Ease",
     "EmbeddingModel",
@@ -32,6 +40,8 @@ __all__ = [
     "LinkPredictor",
     "LogitKD",
     "MatrixFactorization",
+    "NBFNet",
+    "NeoGNN",
     "Node2Vec",
     "RP3Beta",
     "Ranker",

@@ -9,6 +9,7 @@ from lp_bench.data.splits.production import ColdStartSplit, ProductionSplit
 from lp_bench.data.splits.random import RandomSplit
 from lp_bench.data.splits.stages import Stages
 from lp_bench.data.splits.temporal import TemporalSplit
+from lp_bench.data.splits.walkpool import WalkPoolSplit
 
 __all__ = [
     "ColdStartSplit",
@@ -21,4 +22,5 @@ __all__ = [
     "Split",
     "Stages",
     "TemporalSplit",
+    "WalkPoolSplit",
 ]

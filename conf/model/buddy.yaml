@@ -1,0 +1,16 @@
+_target_: lp_bench.models.Buddy
+hops: 2
+permutations: 128
+layers: 1
+hidden: 256
+dropout: 0.5
+count_dropout: 0.5
+normalize: none
+lr: 0.001
+epochs: 500
+patience: 50
+batch_size: 65536
+loss: bce
+negatives_per_positive: 1
+weight_decay: 0.0
+validate_every: 1

@@ -1,0 +1,12 @@
+_target_: lp_bench.models.NBFNet
+layers: 6
+hidden: 32
+max_edges: 100000
+lr: 0.005
+epochs: 20
+patience: 5
+batch_size: 64
+loss: bce
+negatives_per_positive: 1
+weight_decay: 0.0
+validate_every: 1

@@ -1,0 +1,17 @@
+_target_: lp_bench.models.NeoGNN
+hops: 2
+beta: 0.1
+layers: 1
+hidden: 256
+decoder_layers: 2
+dropout: 0.3
+normalize: none
+lr: 0.01
+clip: 1.0
+epochs: 500
+patience: 50
+batch_size: 65536
+loss: bce
+negatives_per_positive: 1
+weight_decay: 0.0
+validate_every: 1

@@ -1,0 +1,15 @@
+_target_: lp_bench.models.PEG
+dimensions: 128
+folds: 10
+layers: 2
+hidden: 256
+input_dropout: 0.0
+normalize: none
+lr: 0.001
+epochs: 200
+patience: 20
+batch_size: 65536
+loss: bce
+negatives_per_positive: 1
+weight_decay: 0.0
+validate_every: 1

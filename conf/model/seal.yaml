@@ -1,0 +1,17 @@
+_target_: lp_bench.models.SEAL
+hops: 2
+max_nodes_per_hop: 100
+features: false
+layers: 3
+hidden: 32
+pooled_nodes: 30
+dropout: 0.5
+normalize: l2
+lr: 0.001
+epochs: 50
+patience: 10
+batch_size: 32
+loss: bce
+negatives_per_positive: 1
+weight_decay: 0.0
+validate_every: 1
