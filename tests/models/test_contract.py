@@ -34,11 +34,20 @@ TRAINER = {"max_epochs": 2, "accelerator": "auto", "devices": 1, "precision": "3
 HARDWARE = Hardware.of(TRAINER)
 NEED_TIMES = ("recent", "last_contact")
 NEED_NO_TIMES = [name for name in MODELS if name not in NEED_TIMES]
-SYMMETRIC = ("ncn", "ncnc", "sncnc", "node2vec", "simrank")
+#: Settings that keep the models of a pair's structure quick.
+STRUCTURAL = {
+    "seal": {"hops": 1, "layers": 2, "pooled_nodes": 10, "batch_size": 64},
+    "buddy": {"permutations": 16},
+    "neognn": {},
+    "nbfnet": {"layers": 2, "batch_size": 128},
+    "peg": {"dimensions": 6, "folds": 3},
+}
+SYMMETRIC = ("ncn", "ncnc", "sncnc", "node2vec", "simrank", *STRUCTURAL)
 
 
 def small_settings(name):
     small = {"hidden": 8, "examples": 50, "walks": 2}
+    small |= STRUCTURAL.get(name, {})
     return {key: value for key, value in small.items() if key in settings_of(name)}
 
 
@@ -57,8 +66,10 @@ def test_trains_saves_loads_and_recommends(name):
     graph, settings = communities(), settings_of(name)
     small = {"hidden": 32, "patience": 99, "lr": 0.01} if "patience" in settings else {}
     epochs = 60
-    if "output_layers" in settings or "views" in settings:  # These have many steps an epoch.
+    has_many_steps = "output_layers" in settings or "views" in settings or name in STRUCTURAL
+    if has_many_steps:
         epochs = 8
+    small |= {f"model.{key}": value for key, value in STRUCTURAL.get(name, {}).items()}
     result = lp_bench.train(
         name,
         as_pyg(graph),
@@ -175,7 +186,9 @@ def test_a_new_process_knows_the_class_of_every_saved_model():
 
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
-@pytest.mark.parametrize("name", ["gcn", "gat", "sgcn", "utgcn", "llp", "sncnc", "fusion", "ra"])
+@pytest.mark.parametrize(
+    "name", ["gcn", "gat", "sgcn", "utgcn", "llp", "sncnc", "fusion", "ra", *STRUCTURAL]
+)
 def test_other_precisions(name, precision):
     split = RandomSplit(Dataset(communities(48)))
     hardware = Hardware.of(TRAINER | {"precision": precision})
