@@ -72,7 +72,7 @@ def _registers(first_hash: Tensor, second_hash: Tensor) -> Tensor:
     """
     _, bit_lengths = torch.frexp(second_hash.float())
     first_set_bit = (_HASH_BITS + 1 - bit_lengths).clamp(min=1).float()
-    registers = torch.zeros(len(first_hash), REGISTERS, device=first_hash.device)
+    registers = first_set_bit.new_zeros(len(first_hash), REGISTERS)
     return registers.scatter_(1, first_hash[:, None] % REGISTERS, first_set_bit[:, None])
 
 

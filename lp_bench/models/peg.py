@@ -16,6 +16,7 @@ from lp_bench.graph.propagation import operator
 from lp_bench.graph.similarity.spectrum import truncated_svd
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
 from lp_bench.models.embedding import encoder_bytes
+from lp_bench.models.view_model import single_precision
 from lp_bench.nn.layers import Dropout, Linear, mlp
 from lp_bench.sampling import Sampler, Training
 from lp_bench.sampling.folds import FoldBatch, FoldSampler
@@ -52,7 +53,7 @@ def eigenmap(graph: Graph, dimensions: int) -> Tensor:
     These have the highest eigenvalues of Â. The decomposition orders them by magnitude, so twice as
     many are computed, and those with negative eigenvalues are left out.
     """
-    with torch.autocast(graph.device.type, enabled=False):
+    with single_precision(graph.device):
         spectrum = truncated_svd(graph, 2 * dimensions, weighted=True, shift=_DEGREE_SHIFT)
     values, highest = spectrum.values.topk(dimensions)
     vectors = torch.where(values > 0, spectrum.vectors[:, highest], 0)

@@ -141,11 +141,10 @@ def test_runs_on_every_kind_of_graph_or_refuses(name):
             with pytest.raises(LPBenchError):
                 fitted(name, split)
             continue
-        model = fitted(name, split)
-        if split.arrivals and model.why_not_new_nodes():
+        if split.arrivals and model_for(name, split.stages.train).why_not_new_nodes():
             assert featureless or name in ("mf", "node2vec")
             continue
-        [scores] = fitting.predict(model, [split.stages.test], HARDWARE)
+        [scores] = fitting.predict(fitted(name, split), [split.stages.test], HARDWARE)
         assert scores.shape == split.stages.test.pairs.shape[1:]
         assert scores.isfinite().all()
 

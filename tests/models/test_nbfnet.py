@@ -47,7 +47,9 @@ def test_states_and_gradients_are_those_of_full_runs(cells, monkeypatch):
     found = model.final_states(graph, pairs)
     assert_close(found, expected, atol=1e-4, rtol=1e-4)
     weights = [model.query, *model.layers.parameters()]
-    gradients = [torch.autograd.grad(states.square().mean(), weights) for states in (found, expected)]
+    gradients = [
+        torch.autograd.grad(states.square().mean(), weights) for states in (found, expected)
+    ]
     assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
