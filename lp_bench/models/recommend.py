@@ -70,6 +70,15 @@ class Recommender:
             self._scores_tables = self.model.against_all(self.encoding, first_node) is not None
         return self._scores_tables
 
+    @property
+    @torch.no_grad()
+    def retriever(self) -> Retriever:
+        """The source of this model's shortlists, which is built when it is first needed."""
+        with self._lock:
+            if self._retriever is None:
+                self._retriever = Retriever(self.graph, self._vectors())
+            return self._retriever
+
     def uses_shortlist(self, allowed: Tensor | None = None) -> bool:
         """Whether lists come from shortlists, given the [N] mask of the nodes that may be offered."""
         if self.scores_tables:
@@ -186,12 +195,9 @@ class Recommender:
                 yield rows, offer.only_new(nodes[rows], targets.expand(len(rows), -1))
 
     def _shortlists(self, nodes: Tensor, k: int, offer: Offer) -> Iterator[tuple[Tensor, Tensor]]:
-        with self._lock:
-            if self._retriever is None:
-                self._retriever = Retriever(self.graph, self._vectors())
         length = min(max(SHORTLIST, 2 * k), self.graph.num_nodes)
         for rows in _places(nodes).split(_rows_at_once(length)):
-            yield rows, self._retriever.shortlists(nodes[rows], offer, length)
+            yield rows, self.retriever.shortlists(nodes[rows], offer, length)
 
     def _vectors(self) -> Tensor | None:
         """[N, D] unit vectors for the retriever: the model's own, or else the features'."""
