@@ -56,6 +56,16 @@ dataset:
   # The share of nodes that is new under split=production and split=cold_start.
   new_share: 0.1
 
+# Training on sampled neighbourhoods, for graphs that outgrow memory. See docs/scale.md.
+sampling:
+  # How many neighbours each layer takes, starting at the pair, as in [15,10]. -1 takes all.
+  # Unless you set them, layers is then its length and patience is 5. Unset: the whole graph.
+  fanout: null
+  # The most training edges in a sampled step.
+  batch_size: 2048
+  # The most sampled steps in an epoch.
+  steps: 1000
+
 # Arguments of Lightning's Trainer. Add others with +trainer.NAME=VALUE.
 trainer:
   # Unset: the model's own limit, model.epochs.
@@ -64,6 +74,8 @@ trainer:
   accelerator: auto
   # How many GPUs or CPU processes share each batch, or a list of GPUs.
   devices: 1
+  # How many machines share each batch, under torchrun or srun.
+  num_nodes: 1
   # Also 64-true and bf16-mixed. Sparse products stay in single precision or above.
   precision: 32-true
 

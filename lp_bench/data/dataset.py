@@ -11,6 +11,7 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+from lp_bench.data import mapped_features
 from lp_bench.data.layout import Layout
 from lp_bench.data.merging import is_mirrored, merge_rows, refuse_direction
 from lp_bench.errors import LPBenchError, require
@@ -90,27 +91,45 @@ class Dataset:
 
 
 def as_features(matrix: Any) -> Features:
-    """An [N, F] NumPy or SciPy matrix as float32, stored sparsely if that is faster."""
+    """An [N, F] NumPy or SciPy matrix as float32, stored sparsely if that is faster.
+
+    A large array that is mapped from a file stays on disk, unless its sparse form is small.
+    """
     require(
         matrix.ndim == 2 and matrix.shape[1] and matrix.dtype.kind in "biuf",
         f"Features must be a matrix of numbers with one row per node, not {matrix.dtype} "
         f"of shape {matrix.shape}.",
     )
+    if mapped_features.is_mapped(matrix):
+        return _from_map(matrix)
     is_sparse = scipy.sparse.issparse(matrix)
     with np.errstate(over="ignore"):
         if is_sparse:
             matrix = scipy.sparse.csr_array(matrix, dtype=np.float32)
         else:
             matrix = np.asarray(matrix, dtype=np.float32)
-    if not np.isfinite(matrix.data if is_sparse else matrix).all():
-        node = np.flatnonzero(~np.isfinite(abs(matrix).sum(axis=1)))[0]
-        raise LPBenchError(
-            f"Row {node} of the features has a value that is not finite: replace it."
-        )
+    _require_finite(matrix)
     filled = matrix.nnz if is_sparse else np.count_nonzero(matrix)
     if filled < _SPARSE_DENSITY * matrix.shape[0] * matrix.shape[1]:
         return Csr.from_scipy(matrix)
     return torch.tensor(matrix.toarray() if is_sparse else matrix).contiguous()
+
+
+def _from_map(matrix: np.ndarray) -> Features:
+    filled = 0
+    for first_row, block in mapped_features.float_blocks(matrix):
+        _require_finite(block, first_row)
+        filled += np.count_nonzero(block != 0)
+    if filled < min(_SPARSE_DENSITY * matrix.size, mapped_features.MOST_SPARSE_VALUES):
+        return Csr.from_scipy(mapped_features.sparse_form(matrix))
+    return mapped_features.dense_form(matrix)
+
+
+def _require_finite(matrix: Any, first_row: int = 0) -> None:
+    if np.isfinite(matrix.data if scipy.sparse.issparse(matrix) else matrix).all():
+        return
+    node = first_row + np.flatnonzero(~np.isfinite(abs(matrix).sum(axis=1)))[0]
+    raise LPBenchError(f"Row {node} of the features has a value that is not finite: replace it.")
 
 
 def from_pyg(data: Any, directed: bool | None = None) -> Dataset:

@@ -10,6 +10,7 @@ from torch import Tensor
 from lp_bench.errors import LPBenchError
 from lp_bench.graph import Graph, LinkSpace
 from lp_bench.graph.kernels.indexing import ascending
+from lp_bench.graph.on_disk import on_disk_if_huge
 
 UNDIRECTED_BENCHMARK = "this benchmark is published without directions"
 _SAME_WEIGHT = 1e-6  # Relative; it allows for rounding to float32.
@@ -53,6 +54,7 @@ def merge_rows(space: LinkSpace, pairs: Tensor, weights: Tensor | None) -> Merge
             weights = weights.double() / 2
             how = ", which mirror each other and count once"
     graph = Graph.on(space, pairs, weights)
+    graph = replace(graph, edges=on_disk_if_huge(graph.edges, graph.num_edges))
     if graph.weights is not None and (graph.weights == 1).all():
         graph = replace(graph, weights=None)
         weights = None

@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from lp_bench.data.dataset import Dataset
 from lp_bench.data.layout import Layout
 from lp_bench.errors import LPBenchError
 from lp_bench.graph import Csr, Graph, Shape
+from lp_bench.graph.on_disk import on_disk_if_huge
 from lp_bench.storage.formats import GRAPH
 from lp_bench.storage.tensors import load_tensors, save_tensors
 
@@ -41,9 +42,10 @@ def _as_tensor(content: bytes) -> Tensor:
 
 def load_dataset(path: Path) -> Dataset:
     """Read what `save_dataset` wrote. Format 1 only lacks direction, history, repeats and layout."""
-    tensors, header = load_tensors(path, GRAPH)
+    tensors, header = load_tensors(path, GRAPH, mapped=("x", "edges"))
     try:
         graph = Graph.from_tensors(tensors, Shape(*header["shape"]), header["left"])
+        graph = replace(graph, edges=on_disk_if_huge(graph.edges, graph.num_edges))
         _check_bounds(graph)
         text = json.loads(tensors["text"].numpy().tobytes())
         node_columns = None

@@ -11,7 +11,15 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph.features import NORMS, Features, feature_tensors, normalized, stored_features
+from lp_bench.graph.features import (
+    NORMS,
+    Features,
+    feature_rows,
+    feature_tensors,
+    features_on,
+    normalized,
+    stored_features,
+)
 from lp_bench.graph.history import History
 from lp_bench.graph.kernels.fast_paths import KeySet
 from lp_bench.graph.kernels.indexing import ascending
@@ -133,7 +141,7 @@ class Graph:
             self,
             edges=self.edges.to(device),
             weights=None if self.weights is None else self.weights.to(device),
-            features=None if self.features is None else self.features.to(device),
+            features=None if self.features is None else features_on(self.features, device),
             present=None if self.present is None else self.present.to(device),
             history=None if self.history is None else self.history.to(device),
         )
@@ -177,7 +185,7 @@ class Graph:
         return inner._renumbered(
             self.space.restricted_to(mask),
             new_numbers(mask),
-            features=None if self.features is None else self.features[nodes],
+            features=None if self.features is None else feature_rows(self.features, nodes),
             present=None if self.present is None else self.present[nodes],
         )
 
@@ -332,7 +340,7 @@ class Graph:
         def make() -> Features:
             if self.features is None:
                 return Csr.identity(self.num_nodes, self.device)
-            return normalized(self.features, norm)
+            return normalized(self.features.to(self.device), norm)
 
         return self.memo(("inputs", norm), make)
 

@@ -157,7 +157,9 @@ class Recommender:
                 graph.mask_links(table, nodes[rows], -torch.inf)
             if restricted:
                 table.masked_fill_(~offer.allowed, -torch.inf)
-            yield rows, *top_k(table, k)
+            best, targets = top_k(table, k)
+            del table  # With millions of nodes, it should be gone before the next is made.
+            yield rows, best, targets
 
     def _from_sparse_rows(
         self, model: ScoresSparsely, nodes: Tensor, k: int, offer: Offer

@@ -1,4 +1,7 @@
-"""Message-passing layers. Each has forward(x [N, F], graph) -> [N, H]."""
+"""Message-passing layers. Each has forward(x [N, F], graph) -> [N, H].
+
+Given a `Block` in place of the graph, a layer computes the [R, H] rows of that block's nodes.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -10,6 +13,7 @@ from torch import Tensor, nn
 
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Csr, Features, Graph
+from lp_bench.graph.blocks import Block, receivers
 from lp_bench.graph.graph import Direction
 from lp_bench.graph.propagation import operator, precomputed, propagate
 from lp_bench.nn.layers import Linear
@@ -40,7 +44,9 @@ class Propagation(nn.Module):
         self.loops = loops
         self.direction = direction
 
-    def forward(self, x: Features, graph: Graph) -> Tensor:
+    def forward(self, x: Features, graph: Graph | Block) -> Tensor:
+        if isinstance(graph, Block):
+            return self._on_block(x, graph)
         matrix = operator(graph, self.kind, self.loops, self.direction)
         propagated_input = precomputed(graph, matrix, x, self.steps)
         if propagated_input is not None:
@@ -50,6 +56,14 @@ class Propagation(nn.Module):
         one_hot = graph.features is None and graph.is_input(x)
         transformed = self.linear.weight if one_hot else self.linear.product(x)
         return self.linear.add_bias_(propagate(matrix, transformed, self.steps))
+
+    def _on_block(self, x: Features, block: Block) -> Tensor:
+        """One step. A block has fewer receivers than senders, so dense rows are summed first."""
+        if not isinstance(x, Csr):
+            return self.linear(block.aggregate(x, self.kind, self.loops, self.direction))
+        rows, block = block.narrowed(x)
+        summed = block.aggregate(self.linear.product(rows), self.kind, self.loops, self.direction)
+        return self.linear.add_bias_(summed)
 
 
 class OutAndIn(nn.Module):
@@ -63,7 +77,7 @@ class OutAndIn(nn.Module):
         self.outgoing = make_layer("out")
         self.incoming = make_layer("in")
 
-    def forward(self, x: Features, graph: Graph) -> Tensor:
+    def forward(self, x: Features, graph: Graph | Block) -> Tensor:
         total = self.outgoing(x, graph)
         if isinstance(self.outgoing, PygLayer):  # Its gradient may need its output as it is.
             total = total.clone()
@@ -97,7 +111,7 @@ class GIN(nn.Module):
         self.first = propagation(inputs, outputs, "adjacency", directed=directed)
         self.second = Linear(outputs, outputs)
 
-    def forward(self, x: Features, graph: Graph) -> Tensor:
+    def forward(self, x: Features, graph: Graph | Block) -> Tensor:
         return self.second(self.first(x, graph).relu()).relu()
 
 
@@ -113,8 +127,8 @@ class SelfAndNeighbours(nn.Module):
         self.own = Linear(inputs, outputs, bias=False)
         self.neighbours = propagation(inputs, outputs, kind, directed=directed, loops=False)
 
-    def forward(self, x: Features, graph: Graph) -> Tensor:
-        return self.own(x) + self.neighbours(x, graph)
+    def forward(self, x: Features, graph: Graph | Block) -> Tensor:
+        return self.own(receivers(x, graph)) + self.neighbours(x, graph)
 
 
 class PygLayer(nn.Module):
@@ -138,15 +152,26 @@ class PygLayer(nn.Module):
         self.conv = _checked_pyg_layer(name, outputs if one_hot else inputs, outputs, options)
         self.takes_weights = "edge_weight" in inspect.signature(self.conv.forward).parameters
 
-    def forward(self, x: Features, graph: Graph) -> Tensor:
+    def forward(self, x: Features, graph: Graph | Block) -> Tensor:
+        if isinstance(graph, Block):
+            return self._on_block(x, graph)
         dense = _dense_inputs(x, graph) if self.embed is None else self.embed(x)
+        matrix = operator(graph, "adjacency", loops=False, direction=self.direction)
+        edge_index = graph.memo(("edge_index", self.direction), partial(_edge_index, matrix))
+        return self._convolved(dense, edge_index, matrix.values)
+
+    def _on_block(self, x: Features, block: Block) -> Tensor:
+        rows, block = block.narrowed(x)
+        dense = rows.to_dense() if self.embed is None else self.embed(rows)
+        weights = block.messages[self.direction].weights
+        return self._convolved(dense, block.edge_index(self.direction), weights)[block.own_rows]
+
+    def _convolved(self, dense: Tensor, edge_index: Tensor, weights: Tensor) -> Tensor:
         parameter = next(self.parameters(), None)
         if parameter is not None:
             dense = dense.to(parameter.dtype)
-        matrix = operator(graph, "adjacency", loops=False, direction=self.direction)
-        edge_index = graph.memo(("edge_index", self.direction), partial(_edge_index, matrix))
         if self.takes_weights:
-            return self.conv(dense, edge_index, edge_weight=matrix.values)
+            return self.conv(dense, edge_index, edge_weight=weights)
         return self.conv(dense, edge_index)
 
 

@@ -8,12 +8,15 @@ from importlib import import_module
 from inspect import Parameter
 from typing import Any
 
+from torch import Tensor
+
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.downsample import downsample
 from lp_bench.data.splits import Split
 from lp_bench.errors import LPBenchError, require
 from lp_bench.graph import Graph
 from lp_bench.models import LinkPredictor
+from lp_bench.models.sampled import SAMPLED_FORMS
 from lp_bench.runs.memory import check_fit
 from lp_bench.runs.settings.identity import file_hashes
 from lp_bench.runs.settings.job import COMMON_DATASET_KEYS, Job
@@ -125,22 +128,51 @@ def build_training(job: Job, split: Split, graph: Graph | None = None) -> Traini
     return Training(graph or split.stages.train, split.arrivals, negatives)
 
 
+def _model_settings(job: Job) -> dict[str, Any]:
+    """The model's settings. Under `sampling.fanout`, they are those of its sampled form."""
+    settings = job.model.settings
+    if job.sampling["fanout"] is None:
+        return settings
+    sampled = SAMPLED_FORMS.get(target_of("model", settings))
+    if sampled is None:
+        raise LPBenchError(
+            f"{job.model.name} cannot use sampling.fanout: leave the setting out, or choose a model "
+            "that passes messages, such as sage, gcn, gat or sgcn."
+        )
+    target = f"{sampled.__module__}.{sampled.__name__}"
+    return settings | {"_target_": target, "sampling": job.sampling}
+
+
 def model_arguments(job: Job) -> dict[str, Any]:
     """The arguments of the model's constructor, besides the shape."""
-    cls = target_of("model", job.model.settings)
+    settings = _model_settings(job)
+    cls = target_of("model", settings)
     require(
         isinstance(cls, type) and issubclass(cls, LinkPredictor),
         f"{job.model.target} is no model: subclass lp_bench.models.LinkPredictor.",
     )
-    return checked_arguments("model", job.model.settings, cls, leading=1)
+    return checked_arguments("model", settings, cls, leading=1)
+
+
+def _feature_copy_bytes(graph: Graph, arguments: dict[str, Any]) -> int:
+    """On the whole graph, a layer holds dense features once propagated, and also once normalised."""
+    if not isinstance(graph.features, Tensor):
+        return 0
+    copies = 1 if arguments.get("normalize") == "none" else 2
+    return copies * graph.features.nbytes
 
 
 def build_model(job: Job, training: Training) -> LinkPredictor:
     """The job's untrained model, unless it cannot work on this graph or under this split."""
     shape = training.graph.shape
     arguments = model_arguments(job)
-    check_fit(target_of("model", job.model.settings).training_bytes(shape, arguments), shape)
-    model = build("model", job.model.settings, shape)
+    settings = _model_settings(job)
+    cls = target_of("model", settings)
+    needed = cls.training_bytes(shape, arguments)
+    if cls in SAMPLED_FORMS:
+        needed += _feature_copy_bytes(training.graph, arguments)
+    check_fit(needed, shape, can_sample=cls in SAMPLED_FORMS)
+    model = build("model", settings, shape)
     model.check_graph(training.graph)
     if training.arrivals and (reason := model.why_not_new_nodes()):
         raise LPBenchError(

@@ -74,6 +74,8 @@ def _notes_on_settings(setup: Setup, trains: bool) -> list[str]:
         unread.append("exact_lists")
     if "dataset.new_share" in typed and "new" not in job.split.settings:
         unread.append("dataset.new_share")
+    if job.sampling["fanout"] is None:
+        unread += sorted(typed & {"sampling.batch_size", "sampling.steps"})
     notes = []
     if job.ignored:
         notes.append(

@@ -17,6 +17,7 @@ from lp_bench.errors import require
 from lp_bench.graph import Csr, Features
 from lp_bench.graph.growth import note_growth
 from lp_bench.serving.names import Names
+from lp_bench.storage.mapped import stacked
 
 
 def add_new_nodes(
@@ -90,7 +91,7 @@ def _inserted(x: Features, first: int, rows: Any) -> Features:
     """[N, F] features with sparse `rows` before row `first`. They stay dense or sparse as they are."""
     new = as_features(rows)
     if isinstance(x, Tensor):
-        return torch.cat([x[:first], new.to_dense(), x[first:]])
+        return stacked([x[:first], new.to_dense(), x[first:]], len(x) + rows.shape[0])
     old = x.to_scipy()
     return Csr.from_scipy(scipy.sparse.vstack([old[:first], _as_scipy(new), old[first:]]))
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import safetensors
-import safetensors.numpy
 
 from lp_bench.errors import LPBenchError, require
 from lp_bench.storage.formats import Format
@@ -17,6 +16,19 @@ from lp_bench.storage.writing import atomic
 
 Arrays = dict[str, np.ndarray]
 Header = dict[str, Any]
+#: An array of this size stays on disk, where it is read through a memory map.
+MAPPED_BYTES = 2**26
+_LENGTH_BYTES = 8  # A safetensors file begins with the length of its index.
+_ALIGNMENT = 64
+#: safetensors' names for NumPy's types.
+_DTYPES = {
+    "BOOL": np.dtype(bool),
+    "C64": np.dtype(np.complex64),
+    **{f"F{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
+    **{f"I{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
+    **{f"U{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
+}
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 
 
 def save_arrays(path: Path, arrays: Arrays, header: Header, file_format: Format) -> None:
@@ -24,11 +36,36 @@ def save_arrays(path: Path, arrays: Arrays, header: Header, file_format: Format)
     text = json.dumps({"kind": file_format.kind, "format": file_format.version, **header})
     metadata = {"lp_bench": text, "crc32": _checksum(arrays, text)}
     with atomic(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
+        _write_safetensors(scratch, arrays, metadata)
+
+
+def _write_safetensors(path: Path, arrays: Arrays, metadata: dict[str, str]) -> None:
+    """The library's own writer would first copy all arrays into memory.
+
+    The widest types come first, so that each array starts at a multiple of its type's size.
+    """
+    names = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name))
+    index: dict[str, Any] = {"__metadata__": metadata}
+    start = 0
+    for name in names:
+        array = arrays[name]
+        stop = start + array.nbytes
+        dtype = _DTYPE_NAMES[array.dtype]
+        index[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": [start, stop]}
+        start = stop
+    text = json.dumps(index, separators=(",", ":")).encode()
+    text += b" " * (-(_LENGTH_BYTES + len(text)) % _ALIGNMENT)
+    with path.open("wb") as file:
+        file.write(len(text).to_bytes(_LENGTH_BYTES, "little") + text)
+        for name in names:
+            file.write(arrays[name].ravel().data)
 
 
 def read_arrays(path: Path, file_format: Format) -> tuple[Arrays, Header]:
-    """Read what `save_arrays` wrote, unless it is damaged, of another kind, or too new."""
+    """Read what `save_arrays` wrote, unless it is damaged, of another kind, or too new.
+
+    Large arrays come as read-only maps of the file.
+    """
     with _opened(path) as file:
         metadata = file.metadata()
         header = json.loads(metadata["lp_bench"])
@@ -38,10 +75,27 @@ def read_arrays(path: Path, file_format: Format) -> tuple[Arrays, Header]:
             f"{path} holds a {kind}, not a {file_format.kind}: restore it or train again.",
         )
         file_format.check(path, header["format"])
-        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        arrays = _arrays_of(path, file)
         if metadata["crc32"] != _checksum(arrays, metadata["lp_bench"]):
             raise ValueError("the checksum differs")
         return arrays, header
+
+
+def _arrays_of(path: Path, file: Any) -> Arrays:
+    """The library has checked the `file`'s index, but it does not tell where an array lies."""
+    with path.open("rb") as raw:
+        length = int.from_bytes(raw.read(_LENGTH_BYTES), "little")
+        index = json.loads(raw.read(length))
+    arrays = {}
+    for name in file.keys():  # noqa: SIM118
+        start, stop = index[name]["data_offsets"]
+        if stop - start < MAPPED_BYTES:
+            arrays[name] = file.get_tensor(name)
+            continue
+        dtype = _DTYPES[index[name]["dtype"]]
+        offset = _LENGTH_BYTES + length + start
+        arrays[name] = np.memmap(path, dtype, "r", offset, tuple(index[name]["shape"]))
+    return arrays
 
 
 def stated_checksum(path: Path) -> str:

@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,11 +23,26 @@ def save_tensors(path: Path, tensors: Tensors, header: Header, file_format: Form
     save_arrays(path, arrays, header, file_format)
 
 
-def load_tensors(path: Path, file_format: Format) -> tuple[Tensors, Header]:
-    """Read what `save_tensors` wrote, onto the CPU."""
+def load_tensors(
+    path: Path, file_format: Format, mapped: Collection[str] = ()
+) -> tuple[Tensors, Header]:
+    """Read what `save_tensors` wrote, onto the CPU. Those in `mapped` stay on disk if they are large."""
     arrays, header = read_arrays(path, file_format)
-    # Copied, as the fast kernels want torch's own alignment. One at a time, to spare memory.
-    return {name: torch.tensor(arrays.pop(name)) for name in list(arrays)}, header
+    tensors = {}
+    for name in list(arrays):
+        array = arrays.pop(name)
+        if name in mapped and isinstance(array, np.memmap):
+            tensors[name] = read_only_tensor(array)
+        else:  # Copied, as the fast kernels want torch's own alignment.
+            tensors[name] = torch.tensor(array)
+    return tensors, header
+
+
+def read_only_tensor(array: np.ndarray) -> Tensor:
+    """A tensor on the memory of a read-only map. Torch has no such flag, so never write to it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.from_numpy(array)
 
 
 def digest(*parts: Any) -> str:

@@ -11,9 +11,11 @@ from lp_bench.data.files.assembly import assemble
 from lp_bench.data.files.formats import read_listing
 from lp_bench.data.files.held_out import with_files
 from lp_bench.data.files.links import read_links
+from lp_bench.data.files.naming import Coded
 from lp_bench.data.files.questions import Question, completed
 from lp_bench.data.files.settings import ColumnName, Settings
 from lp_bench.errors import require
+from lp_bench.graph.on_disk import on_disk_if_huge
 
 
 def load(
@@ -75,9 +77,16 @@ def _is_pyg_data(edges: Any) -> bool:
 
 def _read(edges: Any, features: Any, settings: Settings) -> Dataset:
     links = read_links(read_listing(edges, settings), settings)
+    links = replace(links, sources=_lasting(links.sources), targets=_lasting(links.targets))
     pa.default_memory_pool().release_unused()  # The table is gone, and the graph needs its room.
     dataset, sides = assemble(links, features, settings)
+    pa.default_memory_pool().release_unused()
     return replace(dataset, with_files=partial(with_files, links, features, settings, sides))
+
+
+def _lasting(ends: Coded) -> Coded:
+    """The dataset keeps the rows, in case further files add nodes."""
+    return Coded(on_disk_if_huge(ends.codes, len(ends.codes)), ends.names)
 
 
 def _size(dataset: Dataset) -> str:

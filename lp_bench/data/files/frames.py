@@ -14,6 +14,7 @@ import scipy.sparse
 from lp_bench.data.files.opening import MAX_BYTES
 from lp_bench.data.files.tables import Table
 from lp_bench.data.files.text import MAX_CELLS
+from lp_bench.data.mapped_features import is_mapped
 from lp_bench.errors import LPBenchError, require
 
 _SEQUENCE = list | tuple | np.ndarray
@@ -56,11 +57,15 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
 
 def read_matrix(path: Path, preferred: str) -> Any:
-    """The array or sparse matrix in a .npy or .npz file. Of several, the one called `preferred`."""
+    """The array or sparse matrix in a .npy or .npz file. Of several, the one called `preferred`.
+
+    A large .npy file is mapped, and not read.
+    """
     with damage_explained(path, "a NumPy or SciPy matrix"):
         if not zipfile.is_zipfile(path):
             # Mapping checks the declared shape against the file's size before taking any memory.
-            return np.array(np.lib.format.open_memmap(path, "r"))
+            array = np.lib.format.open_memmap(path, "r")
+            return array if is_mapped(array) else np.array(array)
         with zipfile.ZipFile(path) as archive:
             require(
                 sum(member.file_size for member in archive.infolist()) <= MAX_BYTES,

@@ -16,7 +16,9 @@ from lp_bench.data.files.frames import read_matrix
 from lp_bench.data.files.naming import numbered
 from lp_bench.data.files.opening import existing, is_path
 from lp_bench.data.files.tables import Table, counted, listed
+from lp_bench.data.mapped_features import in_node_order, is_mapped
 from lp_bench.errors import LPBenchError, require
+from lp_bench.graph import Csr, Features
 
 Preparation = dict[str, Any]
 
@@ -41,6 +43,14 @@ class FeatureSource(ABC):
     def matrix(self, preparation: Preparation) -> Any:
         """The [R, F] features, dense or sparse."""
 
+    def features(self, preparation: Preparation, rows: np.ndarray) -> Features:
+        """The [N, F] features of nodes that have these [N] `rows`, where -1 gives zeros."""
+        has_row = rows >= 0
+        ones = np.ones(has_row.sum(), dtype=np.float32)
+        places = (np.flatnonzero(has_row), rows[has_row])
+        pick_rows = scipy.sparse.csr_array((ones, places), (len(rows), len(self.nodes)))
+        return as_features(pick_rows @ self.matrix(preparation))
+
     def described(self, preparation: Preparation) -> list[str]:
         """Notes for the user."""
         return self.notes
@@ -56,12 +66,21 @@ class ArraySource(FeatureSource):
             source = read_matrix(existing(source), "x")
         elif isinstance(source, torch.Tensor):
             source = source.to_dense().numpy(force=True)
-        self.values: Any = source if scipy.sparse.issparse(source) else np.asarray(source)
         if scipy.sparse.issparse(source):
             check_declared_nodes(self.label, source.shape[0], source.nnz)
-        as_features(self.values)  # It refuses what is no matrix of finite numbers.
-        self.nodes = numbered(self.values.shape[0])
+        elif not is_mapped(source):
+            source = np.asarray(source)
+        checked = as_features(source)  # It refuses what is no matrix of finite numbers.
+        self.values: Any = source
+        self.nodes = numbered(source.shape[0])
         self.notes = ["row i describes node i"]
+        #: The features, if they stay on disk.
+        self.mapped: torch.Tensor | None = None
+        if is_mapped(source) and isinstance(checked, Csr):
+            self.values = checked.to_scipy()
+        elif is_mapped(source) and isinstance(checked, torch.Tensor):
+            self.mapped = checked
+            self.notes.append("it stays on disk")
 
     def cover(self, absent: pd.Index) -> None:
         raise LPBenchError(
@@ -74,6 +93,11 @@ class ArraySource(FeatureSource):
 
     def matrix(self, preparation: Preparation) -> Any:
         return self.values
+
+    def features(self, preparation: Preparation, rows: np.ndarray) -> Features:
+        if self.mapped is None:
+            return super().features(preparation, rows)
+        return in_node_order(self.mapped, torch.tensor(rows, dtype=torch.int64))
 
 
 class RowSource(FeatureSource):

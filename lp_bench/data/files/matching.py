@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
 from torch import Tensor
 
-from lp_bench.data.dataset import Dataset, as_features
+from lp_bench.data.dataset import Dataset
 from lp_bench.data.files import words
 from lp_bench.data.files.features import read_features
 from lp_bench.data.files.layouts import ArraySource, FeatureSource, TableSource
@@ -40,11 +39,7 @@ class FeatureMatch:
         fitted_rows = np.zeros(len(self.source.nodes), dtype=bool)
         fitted_rows[self.rows[is_fitted_on]] = True
         preparation = self.source.fit(fitted_rows)
-
-        ones = np.ones(has_row.sum(), dtype=np.float32)
-        places = (np.flatnonzero(has_row), self.rows[has_row])
-        pick_rows = scipy.sparse.csr_array((ones, places), (len(self.rows), len(fitted_rows)))
-        features = as_features(pick_rows @ self.source.matrix(preparation))
+        features = self.source.features(preparation, self.rows)
         if fit_on is None:
             note = f"{self.source.label}: {'; '.join(self.source.described(preparation))}"
             dataset = replace(dataset, notes=[*dataset.notes, note])

@@ -1,5 +1,7 @@
 """Dividing a graph's edges at random into training, validation and test edges."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,6 +9,7 @@ from torch import Tensor
 from lp_bench.checks import number
 from lp_bench.errors import require
 from lp_bench.graph import Graph
+from lp_bench.graph.on_disk import on_disk_if_huge
 
 TRAIN = 0
 VALID = 1
@@ -61,7 +64,12 @@ def assign_roles(
 
 def message_graphs(graph: Graph, roles: Tensor, valid_edges_at_test: bool) -> tuple[Graph, Graph]:
     """The graphs that validation and testing may see."""
-    train = graph.keep_edges(roles == TRAIN)
+    train = _message_graph(graph, roles == TRAIN)
     if valid_edges_at_test:
-        return train, graph.keep_edges(roles != TEST)
+        return train, _message_graph(graph, roles != TEST)
     return train, train
+
+
+def _message_graph(graph: Graph, mask: Tensor) -> Graph:
+    kept = graph.keep_edges(mask)
+    return replace(kept, edges=on_disk_if_huge(kept.edges, graph.num_edges))

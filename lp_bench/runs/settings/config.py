@@ -13,6 +13,7 @@ from lp_bench.runs.settings.composing import CONF, composed, options, without_hy
 from lp_bench.runs.settings.job import MODEL_SHORTHANDS, Choice, Job, Origin, setting_names
 from lp_bench.runs.settings.overrides import implied, key_of
 from lp_bench.runs.settings.presets import apply_preset, preset_values
+from lp_bench.runs.settings.sampling import apply_fanout
 
 _GROUPS = ("dataset", "split", "model", "negatives", "logger")
 
@@ -41,6 +42,7 @@ def make_job(config: DictConfig, hydra: Any) -> Job:
 
     origin = _origin(values, hydra)
     ignored = _apply_shorthands(values, origin)
+    apply_fanout(values, origin.overrides)
     return Job(**{name: values[name] for name in setting_names()}, origin=origin, ignored=ignored)
 
 
@@ -113,4 +115,4 @@ def with_model(job: Job, name: str) -> Job:
         names = job.names | {"model": name}
         preset = preset_values(job.origin.preset, names, job.origin.config_dirs)
         apply_preset(settings, preset, typed=set())
-    return replace(job, model=Choice(name, settings))
+    return replace(job, model=Choice(name, settings), sampling=job.sampling | {"fanout": None})

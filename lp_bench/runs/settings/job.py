@@ -48,6 +48,7 @@ class Job:
     negatives: Choice
     logger: Choice
     trainer: dict[str, Any]
+    sampling: dict[str, Any]
 
     seed: int
     runs: int
