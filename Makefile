@@ -7,7 +7,7 @@ READY := $(VENV)/.installed
 RECIPES ?= $(filter-out table4 figure3,$(basename $(notdir $(wildcard conf/experiment/*.yaml))))
 RESULTS ?= outputs/reproduce
 
-.PHONY: run setup test lowest lint docs bench gpu reproduce
+.PHONY: run setup test layout lowest lint docs bench gpu reproduce
 
 run: $(READY)
 	$(BIN)/python -m lp_bench model=sgcn dataset=pubmed
@@ -22,6 +22,11 @@ $(READY): pyproject.toml constraints.txt
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+# The report in a real browser and through pdflatex. On Debian it needs:
+# apt-get install --no-install-recommends chromium texlive-latex-recommended poppler-utils
+layout: $(READY)
+	$(BIN)/pytest -m layout tests/reports
 
 # The tests, on the lowest version of each library that pyproject.toml allows.
 lowest: $(READY)

@@ -62,6 +62,16 @@ def write_result(folder, model, runs, settings=None, config=None, **parts):
     return path
 
 
+def write_failure(folder, model, reason, config=None, **parts):
+    """What a failed job of a sweep leaves behind. `parts` replace keys."""
+    content = {"dataset": "cora", "split": "random", "model": model, "reason": reason}
+    content["config"] = {"dataset": {}, "model": {}} | (config or {})
+    job = Path("runs", folder)
+    job.mkdir(parents=True)
+    (job / "error.json").write_text(json.dumps(content | parts))
+    (job / "error.txt").write_text("Traceback")
+
+
 class Written:
     """Runs the report. `cells` is tables.csv by model, and `texts` are all outputs that hold notes."""
 

@@ -30,7 +30,12 @@ _POOLED_OVER = frozenset(
     ]
 )
 _DEFAULT_TEACHER = "teacher"
+#: The models whose usual teacher is another one.
+_USUAL_TEACHERS = {"student": "fusion"}
 _SHORT_HASH = 6
+
+#: A cell's model and dataset, which are its row and its column.
+Place = tuple[str, str]
 
 
 @dataclass
@@ -225,43 +230,52 @@ def is_directed(result: Result) -> bool:
 
 def graph_name(result: Result) -> str:
     """The benchmark's name or the file's, with what tells this graph from others of that name."""
-    source = result["config"]["dataset"]
-    name = source.get("cls", result["dataset"])
-    if result["dataset"] == "file":
+    return source_name(result["dataset"], result["config"]["dataset"], is_directed(result))
+
+
+def source_name(dataset: str, source: dict[str, Any], directed: bool) -> str:
+    """Like `graph_name`, from the name of the dataset's YAML file and its settings."""
+    name = source.get("cls", dataset)
+    if dataset == "file":
         name = Path(source["edges"]).name
     if source.get("sample"):
         name += f" sample of {source['sample']}"
-    if is_directed(result):
+    if directed:
         name += " directed"
     return name
 
 
 def _name_columns(candidates: list[Candidate]) -> None:
-    """A column is named after its graph. Different graphs of one name get their fingerprints added."""
+    """A column is named after its graph. Two graphs of one name in a table get their fingerprints."""
     fingerprints = defaultdict(set)
     for candidate in candidates:
-        fingerprints[graph_name(candidate.result)].add(candidate.result["graph"])
-    for candidate in candidates:
         candidate.dataset = graph_name(candidate.result)
-        if len(fingerprints[candidate.dataset]) > 1:
+        fingerprints[candidate.protocol, candidate.dataset].add(candidate.result["graph"])
+    for candidate in candidates:
+        if len(fingerprints[candidate.protocol, candidate.dataset]) > 1:
             candidate.dataset += f" {candidate.result['graph'][:_SHORT_HASH]}"
 
 
-def _model_name(result: Result) -> str:
-    if result["teacher"] in (None, _DEFAULT_TEACHER):
-        return result["model"]
-    return f"{result['model']} from {short_name(result['teacher'])}"
+def model_name(result: Result) -> str:
+    """The model's name, with its teacher unless that is the usual one."""
+    model = result["model"]
+    teacher = result["teacher"]
+    if teacher is None and model in _USUAL_TEACHERS:
+        return f"{model} without a teacher"
+    if teacher in (None, _USUAL_TEACHERS.get(model, _DEFAULT_TEACHER)):
+        return model
+    return f"{model} from {short_name(teacher)}"
 
 
 def _name_rows(candidates: list[Candidate]) -> None:
     """A row is named by its label or its model, and never holds two models or two versions of one."""
     models = defaultdict(set)
     for candidate in candidates:
-        candidate.model = str(candidate.config.get("label") or _model_name(candidate.result))
-        models[candidate.model].add(_model_name(candidate.result))
+        candidate.model = str(candidate.config.get("label") or model_name(candidate.result))
+        models[candidate.model].add(model_name(candidate.result))
     for candidate in candidates:
         if candidate.config.get("label") and len(models[candidate.model]) > 1:
-            candidate.model += f" ({_model_name(candidate.result)})"
+            candidate.model += f" ({model_name(candidate.result)})"
 
     versions = defaultdict(set)
     for candidate in candidates:

@@ -29,6 +29,8 @@ def rerun_command(candidate: Candidate) -> str:
     settings = {axis: result[axis] for axis in ("dataset", "split", "model")}
     settings["seed"] = min(candidate.runs)
     settings["runs"] = max(candidate.runs) - min(candidate.runs) + 1
+    if result["dataset"] == "file":  # Such a job has baselines by default.
+        settings["beside"] = []
     if result.get("tuned") == "none":
         settings["tuned"] = "none"
     if result["teacher"] is not None:
@@ -56,6 +58,8 @@ def _group_settings(candidate: Candidate) -> dict[str, Any]:
 
     groups = {"dataset": dataset, "split": config["split"], "trainer": config["trainer"]}
     groups["negatives"] = config.get("negatives")
+    if config.get("sampling", {}).get("fanout"):
+        groups["sampling"] = config["sampling"]
     settings = {key: value for key, value in flattened(groups).items() if value is not None}
     settings |= flattened({"model": config["model"]})
     classes = ("dataset._target_", "split._target_", "model._target_")

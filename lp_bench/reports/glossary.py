@@ -8,6 +8,7 @@ _PROTOCOLS = {
     "given": "The training, validation and test links come from the user's own files.",
     "ogb": "The links and negatives are those of the Open Graph Benchmark's official split.",
     "heart": "Each held-out link must outrank hard negatives that share a node with it (HeaRT).",
+    "walkpool": "The links and negatives are those of WalkPool's ten fixed splits, one for each seed.",
     "production": "Some nodes are new: they arrive after training, with some of their links.",
     "cold_start": "Some nodes are new: they arrive after training, without any links. The "
     "headline covers the pairs with a new node.",
@@ -40,6 +41,8 @@ _METRICS = {
     "direction": "the share of held-out one-way links that score above their reverse, where a tie "
     "counts half; 50 is what a model gets that cannot tell the two ways apart",
 }
+
+_ACRONYMS = ("auc", "ap", "mrr", "ndcg")
 
 #: The groups of pairs, in the order in which their tables are shown.
 GROUPS = {
@@ -112,6 +115,14 @@ def metric_family(metric: str) -> str:
     """`hits` for `hits@20`, and for `old_new/hits@20`."""
     name = metric.rpartition("/")[2]
     return name.partition("@")[0]
+
+
+def metric_title(metric: str) -> str:
+    """As a paper writes it: `AUC`, or `Hits@20` for `old_new/hits@20`."""
+    name = metric.rpartition("/")[2]
+    if metric_family(metric) in _ACRONYMS:
+        return name.upper()
+    return name.capitalize()
 
 
 def explain_protocol(split: str, settings: list[str]) -> str:

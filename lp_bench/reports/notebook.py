@@ -25,7 +25,7 @@ def report(
 
     Args:
         runs: A folder that is searched for results, a result of `train`, or a list of either.
-        out: A folder for index.html and the Markdown, LaTeX and CSV tables.
+        out: A folder for index.html, the Markdown, LaTeX and CSV tables, and the plots as PDF.
         metrics: One table for each. The default is those that suit each protocol.
     """
     folders = [runs] if isinstance(runs, str | os.PathLike) else runs

@@ -11,6 +11,7 @@ PAPER = '"Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, We
 
 # The paper's E-coli graph has 15,660 edges, and the public file has 14,660.
 _OTHER_GRAPH_IN_PAPER = ("ecoli",)
+_SHORT_RUNS_TABLE = 10
 
 DIRLINKBENCH = "DirLinkBench (He and others, 2025)"
 _DIRLINKBENCH_BEST = {"cora_ml": 90.37, "photo": 69.16, "computers": 53.79}
@@ -18,10 +19,11 @@ _DIRLINKBENCH_PROTOCOL = {"valid": 0.05, "test": 0.15, "valid_edges_at_test": Fa
 
 
 class Published(NamedTuple):
-    """A figure from a numbered table of `PAPER`."""
+    """A figure from a numbered table of `PAPER`. Untrained models on a fixed split have no `std`."""
 
     table: int
     percent: float
+    std: float | None
 
 
 def published(candidate: Candidate, metric: str) -> Published | None:
@@ -33,16 +35,32 @@ def published(candidate: Candidate, metric: str) -> Published | None:
     if not is_the_benchmark or result["dataset"] in _OTHER_GRAPH_IN_PAPER or result.get("outside"):
         return None
 
-    # The paper's variants, such as "ncnc sage", are labels that start with the model's name.
-    name = str(candidate.config.get("label") or result["model"])
-    if name.partition(" ")[0] != result["model"]:
-        return None
-
     for table in _tables_with_the_protocol(candidate):
-        percent = _figures().get((table, result["dataset"], name, metric))
-        if percent is not None:
-            return Published(table, percent)
+        figure = _figures().get((table, result["dataset"], _row_in(table, candidate), metric))
+        if figure is not None:
+            return figure
     return None
+
+
+def published_column(table: int, dataset: str, metric: str) -> dict[str, Published]:
+    """Every model's figure in one column of a table."""
+    column = {}
+    for (of_table, of_dataset, model, of_metric), figure in _figures().items():
+        if (of_table, of_dataset, of_metric) == (table, dataset, metric):
+            column[model] = figure
+    return column
+
+
+def _row_in(table: int, candidate: Candidate) -> str:
+    """The paper's variants, such as `ncnc sage`, are labels that start with the model's name."""
+    model = candidate.result["model"]
+    label = candidate.config.get("label")
+    # The short runs share their protocol with the full ones, so they need a label of their own.
+    if not label or table == _SHORT_RUNS_TABLE:
+        return model
+    if str(label).partition(" ")[0] != model:
+        return ""
+    return str(label)
 
 
 def best_published(candidate: Candidate, metric: str) -> float | None:
@@ -76,16 +94,17 @@ def _tables_with_the_protocol(candidate: Candidate) -> list[int]:
     if fractions != (0.1, 0.2) or uses_valid_edges != paper_uses_valid_edges:
         return []
     if candidate.config.get("trainer", {}).get("max_epochs") == 100:
-        return [10]
+        return [_SHORT_RUNS_TABLE]
     return [1, 4]
 
 
 @cache
-def _figures() -> dict[tuple[int, str, str, str], float]:
-    """Percentages by table, dataset, model and metric."""
+def _figures() -> dict[tuple[int, str, str, str], Published]:
+    """The figures by table, dataset, model and metric."""
     figures = {}
     with Path(__file__).with_name("published.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             key = (int(row["table"]), row["dataset"], row["model"], row["metric"])
-            figures[key] = float(row["mean"])
+            std = float(row["std"]) if row["std"] else None
+            figures[key] = Published(int(row["table"]), float(row["mean"]), std)
     return figures

@@ -3,6 +3,7 @@
 import json
 import math
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from lp_bench.errors import LPBenchError, require
 from lp_bench.reports.notes import Note, Topic
@@ -11,6 +12,16 @@ from lp_bench.runs.output.result import RESULT_FILE, Result
 _TRACEBACK_FILE = "error.txt"
 _FAILURE_FILE = "error.json"
 _UNFINISHED_PREFIX = ".partial-"
+
+
+class Failure(NamedTuple):
+    """A job that failed. `config` holds its settings, as a result's does."""
+
+    model: str
+    dataset: str
+    split: str
+    reason: str
+    config: dict[str, Any]
 
 
 def read_results(folders: list[Path]) -> tuple[list[Result], list[Note]]:
@@ -36,6 +47,12 @@ def read_results(folders: list[Path]) -> tuple[list[Result], list[Note]]:
     return results, notes
 
 
+def read_failures(folders: list[Path]) -> list[Failure]:
+    """The failed jobs under `folders` whose settings are on record."""
+    failures = [_read_failure(path.parent) for path in _find(folders, _FAILURE_FILE)]
+    return [failure for failure in failures if failure and "dataset" in failure.config]
+
+
 def _find(folders: list[Path], pattern: str) -> list[Path]:
     """The matching paths, each once even where the folders overlap."""
     paths: dict[Path, Path] = {}
@@ -46,18 +63,26 @@ def _find(folders: list[Path], pattern: str) -> list[Path]:
     return list(paths.values())
 
 
-def _describe_failure(job: Path) -> str:
+def _read_failure(job: Path) -> Failure | None:
     try:
-        failure = json.loads((job / _FAILURE_FILE).read_bytes())
-        return (
-            f"{failure['model']} on {failure['dataset']} under split={failure['split']}, "
-            f"in {job}: {failure['reason']}"
-        )
+        content = json.loads((job / _FAILURE_FILE).read_bytes())
+        names = [str(content[key]) for key in ("model", "dataset", "split", "reason")]
+        config = dict(content.get("config", {}))
     except (OSError, ValueError, KeyError, TypeError):
-        # Version 0.1.0 left only a traceback, whose last line holds the reason.
-        traceback = (job / _TRACEBACK_FILE).read_text(encoding="utf-8", errors="replace")
-        last_line = traceback.strip().rpartition("\n")[2]
-        return f"The job in {job}: {last_line}"
+        return None
+    model, dataset, split, reason = names
+    return Failure(model, dataset, split, reason, config)
+
+
+def _describe_failure(job: Path) -> str:
+    failure = _read_failure(job)
+    if failure:
+        what = f"{failure.model} on {failure.dataset} under split={failure.split}"
+        return f"{what}, in {job}: {failure.reason}"
+    # Version 0.1.0 left only a traceback, whose last line holds the reason.
+    traceback = (job / _TRACEBACK_FILE).read_text(encoding="utf-8", errors="replace")
+    last_line = traceback.strip().rpartition("\n")[2]
+    return f"The job in {job}: {last_line}"
 
 
 def models_beside(result: Result) -> tuple[list[Result], list[Note]]:
@@ -101,6 +126,8 @@ def _as_result(job: Result, name: str) -> Result:
         "approximations": list(entry["approximations"]),
         "warnings": list(entry["warnings"]),
         "teacher": None,
+        "tuned": "none" if job.get("tuned") == "none" else None,
+        "tried": None,
         "beside": {},
         "measured_beside": job["model"],
     }

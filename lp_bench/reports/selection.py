@@ -2,10 +2,21 @@
 
 import statistics
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lp_bench.reports.candidates import Candidate
-from lp_bench.runs.output.result import flattened, selection_score
+from lp_bench.runs.output.result import flattened, own_seconds, selection_score
+
+
+class Budget(NamedTuple):
+    """The tuning behind a cell: how many `settings` were tried, and the `seconds` of their results.
+
+    `has_more` says that there was a further search, whose size is not on record.
+    """
+
+    settings: int
+    seconds: float
+    has_more: bool
 
 
 @dataclass(frozen=True)
@@ -21,19 +32,21 @@ class Choice:
     seeds: list[int]
     compared: list[Candidate]
     left_out: list[Candidate]
+    budget: Budget
 
     def distinguishing_settings(self, candidate: Candidate) -> dict[str, Any]:
         """The candidate's values of the settings in which it and its rivals differ."""
-        rivals = [_all_settings(rival) for rival in self.compared + self.left_out]
+        rivals = [settings_of(rival) for rival in self.compared + self.left_out]
         return {
             key: value
-            for key, value in _all_settings(candidate).items()
+            for key, value in settings_of(candidate).items()
             if any(rival.get(key) != value for rival in rivals)
         }
 
 
-def _all_settings(candidate: Candidate) -> dict[str, Any]:
-    groups = ("model", "negatives", "trainer", "teacher", "folds", "exact_lists")
+def settings_of(candidate: Candidate) -> dict[str, Any]:
+    """All that may differ between the rivals for one cell, under dotted keys."""
+    groups = ("model", "negatives", "sampling", "trainer", "teacher", "folds", "exact_lists")
     return flattened({key: value for key, value in candidate.config.items() if key in groups})
 
 
@@ -57,7 +70,24 @@ def choose(rivals: list[Candidate]) -> Choice:
         return statistics.fmean(run["valid"][monitor] for run in runs)
 
     chosen = max(compared, key=lambda candidate: validation_score(candidate) or 0.0)
-    return Choice(chosen, monitor, validation_score(chosen), sorted(seeds), compared, left_out)
+    score = validation_score(chosen)
+    return Choice(chosen, monitor, score, sorted(seeds), compared, left_out, _budget(rivals))
+
+
+def _budget(rivals: list[Candidate]) -> Budget:
+    """Each rival is one setting, and one that came from a preset stands for that preset's search."""
+    behind_preset = max(rival.result.get("tried") or 1 for rival in rivals)
+    settings = len(rivals) - 1 + behind_preset
+    seconds = sum(own_seconds(run) for rival in rivals for run in rival.runs.values())
+    return Budget(settings, seconds, any(map(_has_uncounted_search, rivals)))
+
+
+def _has_uncounted_search(candidate: Candidate) -> bool:
+    result = candidate.result
+    has_stored_settings = result.get("preset") or result.get("tuned") not in (None, "none")
+    if has_stored_settings and not result.get("tried"):
+        return True
+    return bool(candidate.self_chosen)
 
 
 def _seeds_to_compare_on(rivals: list[Candidate]) -> set[int]:

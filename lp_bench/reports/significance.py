@@ -1,17 +1,18 @@
 """Where each model of a column stands against the column's leader."""
 
+import math
 import statistics
 from enum import StrEnum
 from typing import NamedTuple
 
-from scipy import stats
+from scipy.special import stdtr  # Student's t distribution. scipy.stats is slow to import.
 
 LEVEL = 0.05
 #: Two splits leave the t-test one degree of freedom, and its verdict is then a matter of luck.
 LEAST_SPLITS_TO_TEST = 3
 #: With fewer splits, a test that finds nothing says more about the splits than about the models.
 LEAST_SPLITS_FOR_CLOSE = 5
-_SHOWN_DECIMALS = 4  # Of a fraction. The tables show percentages with two decimals.
+SHOWN_DECIMALS = 4  # Of a fraction. The tables show percentages with two decimals.
 _ROUNDING_ERROR = 1e-12
 
 #: A model's test scores by seed and hash of the split.
@@ -45,7 +46,7 @@ def compare_with_leader(column: dict[str, Scores]) -> tuple[dict[str, Standing],
         return dict.fromkeys(column, Standing.ALONE), []
 
     means = {
-        model: round(statistics.fmean(scores.values()), _SHOWN_DECIMALS)
+        model: round(statistics.fmean(scores.values()), SHOWN_DECIMALS)
         for model, scores in column.items()
     }
     highest = max(means.values())
@@ -87,10 +88,13 @@ def _all_equal(gaps: list[float]) -> bool:
 def _p_value(gaps: list[float]) -> float:
     """Of the two-sided paired t-test, or of the sign test where the gaps have no variance."""
     if not _all_equal(gaps):
-        return float(stats.ttest_1samp(gaps, 0).pvalue)
+        standard_error = statistics.stdev(gaps) / math.sqrt(len(gaps))
+        t = statistics.fmean(gaps) / standard_error
+        degrees_of_freedom = len(gaps) - 1
+        return 2 * float(stdtr(degrees_of_freedom, -abs(t)))
     if abs(gaps[0]) < _ROUNDING_ERROR:
         return 1.0
-    return float(stats.binomtest(len(gaps), len(gaps)).pvalue)
+    return 2 * 0.5 ** len(gaps)  # The chance that all gaps have the same sign.
 
 
 def _standing(gaps: list[float], p_holm: float) -> Standing:

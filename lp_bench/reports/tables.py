@@ -5,15 +5,21 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from lp_bench import checks
-from lp_bench.reports.candidates import Candidate, describe_seeds, describe_settings, is_directed
+from lp_bench.reports.candidates import (
+    Candidate,
+    Place,
+    describe_seeds,
+    describe_settings,
+    is_directed,
+)
+from lp_bench.reports.failures import failed_cells
 from lp_bench.reports.glossary import GROUPS, LIST_METRICS, explain_protocol, metric_family
 from lp_bench.reports.notes import Note, Topic, in_reading_order
 from lp_bench.reports.published import Published, best_published, published
+from lp_bench.reports.ranks import average_ranks, runners_up
+from lp_bench.reports.reading import Failure
 from lp_bench.reports.selection import Choice, choose
 from lp_bench.reports.significance import Comparison, Scores, Standing, compare_with_leader
-
-#: A cell's model and dataset, which are its row and its column.
-Place = tuple[str, str]
 
 _USUAL_METRICS = {
     "random": ["auc", "hits@100"],
@@ -31,6 +37,8 @@ class Cell:
     choice: Choice
     values: list[float]
     standing: Standing
+    #: Whether exactly one model of the column has a higher mean.
+    is_second: bool
     approximate: bool
     published: Published | None
     #: The best published percentage of any model in this column.
@@ -48,12 +56,17 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """One metric under one protocol. `comparisons` holds the tests of each dataset's column."""
+    """One metric under one protocol. `comparisons` holds the tests of each dataset's column.
+
+    `failed` has the reason for each cell that is empty because its job failed.
+    """
 
     protocol: str
     metric: str
     cells: dict[Place, Cell]
     comparisons: dict[str, list[Comparison]]
+    average_ranks: dict[str, float]
+    failed: dict[Place, str]
 
     @property
     def title(self) -> str:
@@ -67,6 +80,10 @@ class Section:
     protocol: str
     choices: dict[Place, Choice]
     tables: list[Table]
+
+    @property
+    def split(self) -> str:
+        return self.protocol.partition(" ")[0]
 
     @property
     def explanation(self) -> str:
@@ -93,7 +110,10 @@ class Report:
 
 
 def build_report(
-    candidates: list[Candidate], notes: list[Note], metrics: list[str] | None = None
+    candidates: list[Candidate],
+    failures: list[Failure],
+    notes: list[Note],
+    metrics: list[str] | None,
 ) -> Report:
     """Tables of `metrics`, or of those that suit each protocol. The report's notes include `notes`."""
     measured = _measured_metrics(candidates)
@@ -104,12 +124,14 @@ def build_report(
     for candidate in candidates:
         rivals[candidate.protocol][candidate.model, candidate.dataset].append(candidate)
 
+    failed = failed_cells(failures, candidates)
     sections = []
     notes = list(notes)
     for protocol in sorted(rivals):
         choices = {place: choose(rivals[protocol][place]) for place in sorted(rivals[protocol])}
         wanted = metrics or _default_metrics([choice.chosen for choice in choices.values()])
-        tables = [_table(protocol, metric, choices) for metric in dict.fromkeys(wanted)]
+        reasons = failed.get(protocol, {})
+        tables = [build_table(metric, choices, reasons) for metric in dict.fromkeys(wanted)]
         section = Section(protocol, choices, [table for table in tables if table.cells])
         sections.append(section)
         for choice in choices.values():
@@ -155,7 +177,8 @@ def _group_order(metric: str) -> tuple[int, str]:
     return known.index(group) if group in known else len(known), group
 
 
-def _table(protocol: str, metric: str, choices: dict[Place, Choice]) -> Table:
+def build_table(metric: str, choices: dict[Place, Choice], failed: dict[Place, str]) -> Table:
+    """The table of one metric for `choices`, which all have the same protocol."""
     columns: dict[str, dict[str, Scores]] = defaultdict(dict)
     for (model, dataset), choice in choices.items():
         if choice.chosen.values(metric):
@@ -163,19 +186,25 @@ def _table(protocol: str, metric: str, choices: dict[Place, Choice]) -> Table:
 
     cells = {}
     comparisons = {}
+    means_by_dataset = []
     for dataset, column in sorted(columns.items()):
         standings, comparisons[dataset] = compare_with_leader(column)
+        means = {model: statistics.fmean(scores.values()) for model, scores in column.items()}
+        means_by_dataset.append(means)
+        second_best = runners_up(means)
         for model, standing in standings.items():
             chosen = choices[model, dataset].chosen
             cells[model, dataset] = Cell(
                 choice=choices[model, dataset],
                 values=chosen.values(metric),
                 standing=standing,
+                is_second=model in second_best,
                 approximate=_is_approximate(chosen, metric),
                 published=published(chosen, metric),
                 best_published=best_published(chosen, metric),
             )
-    return Table(protocol, metric, cells, comparisons)
+    protocol = next(iter(choices.values())).chosen.protocol
+    return Table(protocol, metric, cells, comparisons, average_ranks(means_by_dataset), failed)
 
 
 def _scores_by_split(candidate: Candidate, metric: str) -> Scores:

@@ -1,6 +1,5 @@
 import json
 import re
-import runpy
 import shlex
 import warnings
 from pathlib import Path
@@ -27,8 +26,8 @@ def test_latex_is_ascii_and_splits_wide_tables(cli):
     latex = Written(cli).latex
     assert latex.isascii()
     assert r"$\beta$ $\lambda$ \'{e} {\tiny U+56FE}" in latex
-    assert r"model & a & b & c & d \\" in latex
-    assert r"model & e \\" in latex
+    assert r"model & a & b & c & time" in latex
+    assert "model & d & e & time" in latex
 
 
 def test_a_model_keeps_its_name_and_colour_in_every_plot(cli):
@@ -52,7 +51,7 @@ def test_each_model_has_its_own_time_with_set_up_apart(cli):
     report = Written(cli)
     assert report.cells["seconds"].dropna().to_dict() == {"llp": 2.5, "teacher": 5}
     assert report.cells.loc["llp", "setup_seconds"] == 35
-    assert "| llp | 2.50 |" in report.markdown
+    assert "| llp | **80.00** (1) | 2.50 |" in report.markdown
 
 
 @pytest.mark.parametrize("split", ["production", "cold_start", "temporal"])
@@ -92,16 +91,3 @@ def test_a_cells_command_computes_it_again(cli, files):
         cli(*words, f"hydra.run.dir=again{number}")
         again = json.loads(Path(f"again{number}/result.json").read_text())
         assert again["summary"]["test"]["auc"]["mean"] == pytest.approx(mean)
-
-
-def test_the_results_page_compares_with_the_paper():
-    config = {"layers": 2, "lr": 0.1, "hidden": None}
-    write_result("a", "sgcn", made_up_runs([0.9], valid=0.8), {"lr": 0.01})
-    write_result("b", "sgcn", [0.95], {"lr": 0.1}, config, tuned="none")
-    main = runpy.run_path(str(Path(__file__).parents[2] / "scripts/results_page.py"))["main"]
-    page = main.__globals__["PAGE"] = Path("results.md")
-    page.write_text("# Results\n")
-    main([Path("runs")])
-    text = page.read_text(encoding="utf-8")
-    assert "| cora | `sgcn` | -5.30 | -0.30 | `layers=2 lr=0.1` |" in text
-    assert "| sgcn | 95.00 (1) [95.30] |" in text

@@ -85,6 +85,13 @@ def test_the_teacher_and_each_baseline_have_their_own_names(cli):
     assert means == {"gcn": 0.7, "llp from gcn": 0.8, "teacher": 0.6}
 
 
+def test_a_student_is_named_by_its_teacher_unless_that_is_the_usual_one(cli):
+    for teacher in ("fusion", "teacher", None):
+        write_result(str(teacher), "student", [0.8], config={"teacher": teacher}, teacher=teacher)
+    rows = ["student", "student from teacher", "student without a teacher"]
+    assert list(Written(cli).cells.index) == rows
+
+
 def write_setting(lr, valid, test):
     runs = [made_up_runs([test], score, seed)[0] for seed, score in enumerate(valid)]
     write_result(f"lr{lr}", "sgcn", runs, {"lr": lr})

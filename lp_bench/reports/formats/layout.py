@@ -1,41 +1,110 @@
 """The words and the arrangement that all formats share."""
 
+import math
+import statistics
+import textwrap
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from lp_bench.reports.candidates import describe_settings
-from lp_bench.reports.published import DIRLINKBENCH, PAPER
-from lp_bench.reports.selection import Choice
-from lp_bench.reports.significance import LEVEL, Standing
-from lp_bench.reports.tables import Cell, Place, Section, Table
+from lp_bench.reports.candidates import Place, describe_settings
+from lp_bench.reports.selection import Budget, Choice
+from lp_bench.reports.significance import Standing
+from lp_bench.reports.tables import Cell, Section, Table
 
 SECONDS_TITLE = "Seconds to fit and test one seed"
 SETTINGS_TITLE = "Chosen settings"
 SETTINGS_HEADER = ["model", "dataset", "validation", "best of", "chosen values"]
 
+#: The columns that sum up a row, after its scores.
+RANK = "rank"
+TIME = "time (s)"
+TRIED = "tried"
+ROW_SUMMARIES = (RANK, TIME, TRIED)
+
 _MARKS = {Standing.CLOSE: "†", Standing.UNDECIDED: "?"}
 _APPROXIMATE_MARK = "≈"
+_FAILED_MARK = "–"
+_LONGEST_REASON = 300  # Characters under a table. The notes have the whole reason.
 
 
 class Entry(NamedTuple):
-    """The text of one cell: its `figure`, the smaller `aside` and how it stands in its column."""
+    """The text of one cell, such as `94.10 ± 0.40† (10) [95.30]`, in its parts.
 
-    figure: str = ""
-    aside: str = ""
+    A cell whose job failed has a `footnote` with the reason.
+    """
+
+    value: str = ""
+    deviation: str = ""
+    mark: str = ""
+    seeds: int | None = None
+    remark: str = ""
     standing: Standing = Standing.ALONE
+    is_second: bool = False
+    footnote: str = ""
+
+    @property
+    def figure(self) -> str:
+        """What is set in full size."""
+        if self.deviation:
+            return f"{self.value} ± {self.deviation}{self.mark}"
+        return self.value + self.mark
+
+    @property
+    def aside(self) -> str:
+        """What is set smaller."""
+        if self.seeds is None:
+            return self.remark
+        return f"({self.seeds}) {self.remark}".strip()
 
 
 class Grid(NamedTuple):
-    """Entries by model, one for each of `datasets`. What was not run has an empty entry."""
+    """Entries by model: one for each of `datasets`, then one for each of `summaries`.
+
+    What was not run has an empty entry.
+    """
 
     datasets: list[str]
+    summaries: list[str]
     rows: dict[str, list[Entry]]
 
+    @property
+    def header(self) -> list[str]:
+        return ["model", *self.datasets, *self.summaries]
 
-def grids(entries: Mapping[Place, Entry], most_columns: int | None = None) -> Iterator[Grid]:
-    """The entries as one grid, or as several if they have more than `most_columns` datasets."""
+    @property
+    def footnotes(self) -> list[str]:
+        """Why cells are empty, with each reason once."""
+        entries = [entry for row in self.rows.values() for entry in row]
+        return list(dict.fromkeys(entry.footnote for entry in entries if entry.footnote))
+
+
+def score_grids(
+    table: Table, most_columns: int | None = None, summaries: tuple[str, ...] = ROW_SUMMARIES
+) -> Iterator[Grid]:
+    """The table as one grid, or as several if it has more than `most_columns` datasets."""
+    shown = [name for name in summaries if name != RANK or table.average_ranks]
+    for grid in _grids(score_entries(table), most_columns):
+        rows = {}
+        for model, row in grid.rows.items():
+            texts = _row_summaries(table, model, grid.datasets)
+            rows[model] = row + [Entry(texts[name]) for name in shown]
+        yield Grid(grid.datasets, shown, rows)
+
+
+def time_grids(section: Section, most_columns: int | None = None) -> list[Grid]:
+    """Each cell's own seconds. With one dataset there are none, as its scores have them beside them."""
+    datasets = {dataset for _, dataset in section.seconds}
+    if len(datasets) < 2:
+        return []
+    entries = {place: Entry(format_seconds(seconds)) for place, seconds in section.seconds.items()}
+    return list(_grids(entries, most_columns))
+
+
+def _grids(entries: Mapping[Place, Entry], most_columns: int | None) -> Iterator[Grid]:
+    """Grids of about equal width, so five datasets become three and two."""
     datasets = sorted({dataset for _, dataset in entries})
-    width = most_columns or max(len(datasets), 1)
+    grid_count = math.ceil(len(datasets) / (most_columns or len(datasets)))
+    width = math.ceil(len(datasets) / grid_count)
     for start in range(0, len(datasets), width):
         columns = datasets[start : start + width]
         models = sorted({model for model, dataset in entries if dataset in columns})
@@ -43,35 +112,66 @@ def grids(entries: Mapping[Place, Entry], most_columns: int | None = None) -> It
             model: [entries.get((model, dataset), Entry()) for dataset in columns]
             for model in models
         }
-        yield Grid(columns, rows)
+        yield Grid(columns, [], rows)
 
 
 def score_entries(table: Table) -> dict[Place, Entry]:
-    """Each cell as `≈94.10 ± 0.40†` with the aside `(10) [95.30]`."""
-    return {place: _score_entry(cell, table.metric) for place, cell in table.cells.items()}
+    """An entry for each cell that has a score, or whose job failed."""
+    entries = {place: _score_entry(cell, table.metric) for place, cell in table.cells.items()}
+    numbers: dict[str, int] = {}
+    for place, reason in sorted(table.failed.items()):
+        number = numbers.setdefault(reason, len(numbers) + 1)
+        footnote = f"Note {number}: {textwrap.shorten(reason, _LONGEST_REASON)}"
+        entries[place] = Entry(_FAILED_MARK, remark=f"note {number}", footnote=footnote)
+    return entries
 
 
 def _score_entry(cell: Cell, metric: str) -> Entry:
-    figure = f"{100 * cell.mean:.2f}"
+    value = f"{100 * cell.mean:.2f}"
     if cell.approximate:
-        figure = _APPROXIMATE_MARK + figure
-    if cell.std is not None:
-        figure += f" ± {100 * cell.std:.2f}"
-    figure += _MARKS.get(cell.standing, "")
+        value = _APPROXIMATE_MARK + value
 
-    aside = f"({len(cell.values)})"
+    remarks = []
     if cell.published:
-        aside += f" [{cell.published.percent:.2f}]"
+        remarks.append(f"[{cell.published.percent:.2f}]")
     group = metric.rpartition("/")[0]
     links = cell.choice.chosen.test_links(group)
     if group and links is not None:  # A group can be so small that its score is mostly noise.
-        aside += f" {links:,} links"
-    return Entry(figure, aside, cell.standing)
+        remarks.append(f"{links:,} links")
+    return Entry(
+        value=value,
+        deviation="" if cell.std is None else f"{100 * cell.std:.2f}",
+        mark=_MARKS.get(cell.standing, ""),
+        seeds=len(cell.values),
+        remark=" ".join(remarks),
+        standing=cell.standing,
+        is_second=cell.is_second,
+    )
 
 
-def time_entries(section: Section) -> dict[Place, Entry]:
-    """Each model's own seconds."""
-    return {place: Entry(format_seconds(seconds)) for place, seconds in section.seconds.items()}
+def _row_summaries(table: Table, model: str, datasets: list[str]) -> dict[str, str]:
+    """The model's rank in the whole table, and its time and tuning on these datasets."""
+    places = [(model, dataset) for dataset in datasets]
+    choices = [table.cells[place].choice for place in places if place in table.cells]
+    texts = dict.fromkeys(ROW_SUMMARIES, "")
+    if model in table.average_ranks:
+        texts[RANK] = f"{table.average_ranks[model]:.2f}"
+    times = [choice.chosen.seconds for choice in choices if choice.chosen.seconds is not None]
+    if times:
+        texts[TIME] = format_seconds(statistics.fmean(times))
+    if choices:
+        texts[TRIED] = _format_budgets([choice.budget for choice in choices])
+    return texts
+
+
+def _format_budgets(budgets: list[Budget]) -> str:
+    """`45`, or `1–45` where the graphs differ, with a `+` if there were more."""
+    fewest = min(budget.settings for budget in budgets)
+    most = max(budget.settings for budget in budgets)
+    text = str(most) if fewest == most else f"{fewest}–{most}"
+    if any(budget.has_more for budget in budgets):
+        text += "+"
+    return text
 
 
 def format_seconds(seconds: float) -> str:
@@ -97,43 +197,3 @@ def searched_choices(section: Section) -> list[Choice]:
     """The choices that had more than one setting to choose from, or whose model chose some itself."""
     choices = section.choices.values()
     return [choice for choice in choices if len(choice.compared) > 1 or choice.chosen.self_chosen]
-
-
-def legend(tables: list[Table]) -> str:
-    """How to read the cells, with a sentence for each mark that these tables use."""
-    cells = [cell for table in tables for cell in table.cells.values()]
-    standings = {cell.standing for cell in cells}
-    sentences = [
-        "Cells hold percentages as mean ± deviation (seeds), for the setting that is best on "
-        "validation."
-    ]
-    if Standing.LEADS in standings:
-        sentences.append("Bold: the highest mean of its column.")
-    if Standing.BEHIND in standings:
-        sentences.append("Unmarked: significantly below it.")
-    if Standing.CLOSE in standings:
-        sentences.append("†: not distinguishable from it.")
-    if Standing.UNDECIDED in standings:
-        sentences.append("?: too few seeds in common with it to tell.")
-    if any(tests for table in tables for tests in table.comparisons.values()):
-        sentences.append(
-            "Each model is compared with the leader by a paired t-test on their shared splits, "
-            f"with Holm's correction over the column, at level {LEVEL}."
-        )
-    if any(cell.approximate for cell in cells):
-        sentences.append(f"{_APPROXIMATE_MARK}: computed approximately.")
-
-    sources = sorted({cell.published.table for cell in cells if cell.published})
-    if sources:
-        numbers = ", ".join(f"Table {number}" for number in sources)
-        sentences.append(f"In brackets: the figure published in {PAPER}, {numbers}.")
-    best = {
-        cell.choice.chosen.dataset: cell.best_published for cell in cells if cell.best_published
-    }
-    if best:
-        figures = ", ".join(f"{best[dataset]:.2f} on {dataset}" for dataset in sorted(best))
-        sentences.append(
-            f"The best hits@100 published in {DIRLINKBENCH}, whose protocol split=connected "
-            f"follows, is {figures}."
-        )
-    return " ".join(sentences)

@@ -1,12 +1,13 @@
 """The report as Markdown."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from lp_bench.reports.formats import layout
+from lp_bench.reports.formats.legend import legend
 from lp_bench.reports.glossary import explain_metric
 from lp_bench.reports.significance import Standing
-from lp_bench.reports.tables import Place, Report, Section
+from lp_bench.reports.tables import Report, Section
 
 # An underscore is markup only where it does not follow a letter or digit, so `cora_ml` stays.
 _MARKUP = re.compile(r"[\\`*<>\[\]|&~$]|(?<![^\W_])_")
@@ -14,7 +15,7 @@ _MARKUP = re.compile(r"[\\`*<>\[\]|&~$]|(?<![^\W_])_")
 
 def markdown(report: Report) -> str:
     """The legend, the notes and each protocol's tables."""
-    blocks = [layout.legend(report.tables)]
+    blocks = [legend(report.tables, second_style="Italic")]
     if report.notes:
         blocks.append("\n".join(f"- {_escape(str(note))}" for note in report.notes))
     for section in report.sections:
@@ -27,10 +28,11 @@ def _section(section: Section) -> list[str]:
     for table in section.tables:
         blocks.append(f"#### Test {_escape(table.metric)}")
         blocks.append(_escape(explain_metric(table.metric)))
-        blocks += _grids(layout.score_entries(table))
-    if section.seconds:
+        blocks += grid_blocks(layout.score_grids(table))
+    time_grids = layout.time_grids(section)
+    if time_grids:
         blocks.append(f"#### {layout.SECONDS_TITLE}")
-        blocks += _grids(layout.time_entries(section))
+        blocks += grid_blocks(time_grids)
     searched = layout.searched_choices(section)
     if searched:
         rows = [list(map(_escape, layout.settings_row(choice))) for choice in searched]
@@ -39,16 +41,22 @@ def _section(section: Section) -> list[str]:
     return blocks
 
 
-def _grids(entries: Mapping[Place, layout.Entry]) -> list[str]:
-    tables = []
-    for grid in layout.grids(entries):
+def grid_blocks(grids: Iterable[layout.Grid]) -> list[str]:
+    """Each grid as a table, followed by its footnotes."""
+    blocks = []
+    for grid in grids:
         rows = [[_escape(model), *map(_cell, row)] for model, row in grid.rows.items()]
-        tables.append(_table(["model", *map(_escape, grid.datasets)], rows))
-    return tables
+        blocks.append(_table(list(map(_escape, grid.header)), rows))
+        blocks += map(_escape, grid.footnotes)
+    return blocks
 
 
 def _cell(entry: layout.Entry) -> str:
-    figure = f"**{entry.figure}**" if entry.standing is Standing.LEADS else entry.figure
+    figure = entry.figure
+    if entry.standing is Standing.LEADS:
+        figure = f"**{figure}**"
+    elif entry.is_second:
+        figure = f"*{figure}*"
     return f"{figure} {entry.aside}".strip()
 
 

@@ -1,7 +1,7 @@
 """The report as one HTML page that needs no network and runs no script."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Iterable
 from html import escape
 
 from lp_bench.markup import bullets, element, header_row
@@ -9,10 +9,11 @@ from lp_bench.reports.candidates import describe_settings
 from lp_bench.reports.commands import rerun_command
 from lp_bench.reports.formats import layout
 from lp_bench.reports.formats.document import document
+from lp_bench.reports.formats.legend import legend
 from lp_bench.reports.formats.plots import Look, Plot, assign_looks, plots
 from lp_bench.reports.glossary import explain_metric
 from lp_bench.reports.selection import Choice
-from lp_bench.reports.tables import Place, Report, Section
+from lp_bench.reports.tables import Report, Section
 
 _MOST_COLUMNS = 5  # Datasets that fit beside the models' names on a phone and on A4.
 
@@ -24,10 +25,10 @@ def page(report: Report) -> str:
 
 def body(report: Report) -> str:
     """The legend, the notes and each protocol's tables and plots."""
-    parts = [element("p", layout.legend(report.tables))]
+    parts = [element("p", legend(report.tables))]
     parts.append(bullets(map(str, report.notes), "notes"))
 
-    looks = assign_looks({model for section in report.sections for model, _ in section.choices})
+    looks = assign_looks(report)
     for section in report.sections:
         parts += _section(section, looks)
     return "\n".join(parts)
@@ -42,32 +43,43 @@ def _section(section: Section, looks: dict[str, Look]) -> list[str]:
     for table in section.tables:
         parts.append(element("h3", f"Test {table.metric}"))
         parts.append(element("p", explain_metric(table.metric)))
-        parts += _grids(layout.score_entries(table))
-    if section.seconds:
+        parts += _grids(layout.score_grids(table, _MOST_COLUMNS))
+    time_grids = layout.time_grids(section, _MOST_COLUMNS)
+    if time_grids:
         parts.append(element("h3", layout.SECONDS_TITLE))
         parts.append(
             element("p", "Each model's own time, without loading, splitting or its teacher.")
         )
-        parts += _grids(layout.time_entries(section))
+        parts += _grids(time_grids)
     if section.tables:
         for plot in plots(section.tables[0], looks):
             parts += _plot(plot, looks)
     return parts + _settings(section)
 
 
-def _grids(entries: Mapping[Place, layout.Entry]) -> list[str]:
+def _grids(grids: Iterable[layout.Grid]) -> list[str]:
     lines = []
-    for grid in layout.grids(entries, _MOST_COLUMNS):
-        lines.append(f"<table>{header_row(['model', *grid.datasets])}")
+    for grid in grids:
+        header = [element("th", "model")]
+        header += [element("th", dataset) for dataset in grid.datasets]
+        header += [element("th", name, "summary") for name in grid.summaries]
+        lines.append(f'<table class="scores"><thead><tr>{"".join(header)}</tr></thead>')
         for model, row in grid.rows.items():
-            lines.append(f"<tr>{element('th', model)}{''.join(map(_cell, row))}</tr>")
+            scores = row[: len(grid.datasets)]
+            summaries = row[len(grid.datasets) :]
+            cells = [element("th", model), *map(_cell, scores)]
+            cells += [element("td", entry.figure, "summary") for entry in summaries]
+            lines.append(f"<tr>{''.join(cells)}</tr>")
         lines.append("</table>")
+        lines += [element("p", footnote, "footnote") for footnote in grid.footnotes]
     return lines
 
 
 def _cell(entry: layout.Entry) -> str:
     style = entry.standing.name.lower()
-    return f'<td class="{style}">{entry.figure} {element("small", entry.aside)}</td>'
+    text = entry.figure.replace("± ", "±\N{NO-BREAK SPACE}")
+    figure = element("u" if entry.is_second else "span", text)
+    return f'<td class="{style}">{figure} {element("small", entry.aside)}</td>'
 
 
 def _settings(section: Section) -> list[str]:

@@ -46,7 +46,7 @@ def _cell_row(table: Table, cell: Cell) -> dict[str, Any]:
         "seconds": chosen.seconds,
         "published": round(cell.published.percent / 100, 4) if cell.published else None,
         "published_table": cell.published.table if cell.published else None,
-        "settings_tried": len(cell.choice.compared),
+        "settings_tried": cell.choice.budget.settings,
         "settings": json.dumps(chosen.settings),
         "folder": str(chosen.result.folder),
         "standing": str(cell.standing),
@@ -57,4 +57,8 @@ def _cell_row(table: Table, cell: Cell) -> dict[str, Any]:
         "code": chosen.code,
         "command": rerun_command(chosen),
         "best_published": round(cell.best_published / 100, 4) if cell.best_published else None,
+        "second": cell.is_second,
+        "average_rank": table.average_ranks.get(chosen.model),
+        "tuning_seconds": cell.choice.budget.seconds,
+        "tried_more": cell.choice.budget.has_more,
     }
