@@ -1,88 +1,205 @@
-"""Rewrite the tables of docs/results.md from result folders: results_page.py DIR [DIR ...]"""
+"""Write the tables of docs/results.md from the summaries in docs/summaries.
 
+    python scripts/results_page.py [DIR ...]
+
+The results under each DIR first add or replace the summaries of their cells.
+"""
+
+import statistics
 import sys
+from collections import defaultdict
 from pathlib import Path
 
-from lp_bench.reports.candidates import Candidate, gather
-from lp_bench.reports.formats.markdown import markdown
-from lp_bench.reports.tables import Cell, Place, Report, build_report
+from lp_bench.errors import LPBenchError
+from lp_bench.reports.candidates import Place
+from lp_bench.reports.formats import layout
+from lp_bench.reports.formats.legend import legend
+from lp_bench.reports.formats.markdown import grid_blocks
+from lp_bench.reports.glossary import GROUPS, explain_protocol, metric_title
+from lp_bench.reports.published import published, published_column
+from lp_bench.reports.selection import Choice
+from lp_bench.reports.summaries import add_summaries, read_summaries
+from lp_bench.reports.tables import Cell, Table, build_table
 
-PAGE = Path(__file__).parents[1] / "docs/results.md"
+DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- scripts/results_page.py writes what follows. -->"
-TOLERANCE = 1.5  # Percentage points.
-PAPER_TABLES = (2, 4)
-MISPRINTED_DEPTH = ("utgin", "usair")
-SEARCHED_SETTINGS = ("layers", "lr", "hidden")
+
+#: The seconds stay in the summaries: they come from a machine that ran several jobs at once.
+ROW_SUMMARIES = (layout.RANK, layout.TRIED)
+#: The protocols in the page's order. Any others follow.
+SPLITS = ("heart", "ogb", "random", "walkpool", "production", "cold_start")
+#: The second paper judges these models by Hits@20, whatever they were selected on.
+STUDENTS = {"llp", "student"}
+
+AUC_TABLES = (2, 4)
+AUC_TOLERANCE = 1.5  # Percentage points.
+COUNTED_APART = "celegans"
+HEART_TABLE = 11
+MRR_TOLERANCE = 2.5
+
+Choices = dict[Place, Choice]
 
 
-def paper_cells(candidates: list[Candidate]) -> dict[Place, Cell]:
-    """The cells that have a figure in one of `PAPER_TABLES`."""
-    cells = {}
-    for table in build_report(candidates, []).tables:
-        for place, cell in table.cells.items():
-            in_paper = cell.published and cell.published.table in PAPER_TABLES
-            if in_paper and place != MISPRINTED_DEPTH:
-                cells[place] = cell
-    return cells
+def by_protocol(cells: list[Choice]) -> list[Choices]:
+    """The cells of each protocol, in the page's order."""
+    protocols: dict[str, Choices] = defaultdict(dict)
+    for choice in sorted(cells, key=page_order):
+        chosen = choice.chosen
+        protocols[chosen.protocol][chosen.model, chosen.dataset] = choice
+    return list(protocols.values())
+
+
+def page_order(choice: Choice) -> tuple[int, str]:
+    split = choice.chosen.result["split"]
+    position = SPLITS.index(split) if split in SPLITS else len(SPLITS)
+    return position, choice.chosen.protocol
+
+
+def headline_metric(choices: Choices) -> str:
+    """The metric that most of the protocol's models were selected on, unless it has students."""
+    results = [choice.chosen.result for choice in choices.values()]
+    if any(result["model"] in STUDENTS for result in results):
+        return "hits@20"
+    return statistics.mode(sorted(result["monitor"] for result in results))
+
+
+def is_variant(choice: Choice, metric: str) -> bool:
+    """Whether the cell has a label, other than the name of a published row."""
+    chosen = choice.chosen
+    if not chosen.config.get("label") or chosen.model == chosen.result["model"]:
+        return False
+    figure = published(chosen, metric)
+    if figure is None:
+        return True
+    return chosen.model not in published_column(figure.table, chosen.dataset, metric)
+
+
+def titled_tables(choices: Choices) -> dict[str, Table]:
+    """The headline, its breakdown under `production`, and the variants beside their models."""
+    metric = headline_metric(choices)
+    title = f"Test {metric_title(metric)}"
+    variants = {place: choice for place, choice in choices.items() if is_variant(choice, metric)}
+    main = {place: choice for place, choice in choices.items() if place not in variants}
+
+    tables = {}
+    if main:
+        tables[title] = build_table(metric, main, {})
+    if main and split_of(main) == "production":
+        for group, meaning in GROUPS.items():
+            tables[f"{title} on {meaning}"] = build_table(f"{group}/{metric}", main, {})
+    if variants:
+        varied = {(choice.chosen.result["model"], place[1]) for place, choice in variants.items()}
+        originals = {place: main[place] for place in main if place in varied}
+        tables[f"{title} of variants"] = build_table(metric, originals | variants, {})
+    return {title: table for title, table in tables.items() if table.cells}
+
+
+def split_of(choices: Choices) -> str:
+    return next(iter(choices.values())).chosen.result["split"]
+
+
+def table_blocks(protocols: list[Choices]) -> list[str]:
+    """The legend, and each protocol's heading and tables."""
+    blocks = []
+    shown = []
+    for choices in protocols:
+        protocol = next(iter(choices.values())).chosen.protocol
+        blocks += [f"### {protocol}", explain_protocol(split_of(choices), settings=[])]
+        for title, table in titled_tables(choices).items():
+            blocks.append(f"**{title}**")
+            blocks += grid_blocks(layout.score_grids(table, summaries=ROW_SUMMARIES))
+            shown.append(table)
+    return ["## Tables", legend(shown, "Italic", ROW_SUMMARIES), *blocks]
+
+
+def published_cells(protocols: list[Choices], metric: str, tables: tuple[int, ...]) -> list[Cell]:
+    """The cells that have a figure in one of the paper's `tables`, by graph and then by model."""
+    cells = []
+    for choices in protocols:
+        for cell in build_table(metric, choices, {}).cells.values():
+            if cell.published and cell.published.table in tables:
+                cells.append(cell)
+    return sorted(cells, key=lambda cell: (cell.choice.chosen.dataset, cell.choice.chosen.model))
 
 
 def gap(cell: Cell) -> float:
-    """Our percentage minus the published one."""
+    """Our percentage minus the published one, as the table shows them."""
     assert cell.published
-    return 100 * cell.mean - cell.published.percent
+    return round(round(100 * cell.mean, 2) - cell.published.percent, 2)
 
 
-def count_close(cells: dict[Place, Cell]) -> str:
-    """How many cells are within the tolerance or above it, and their share."""
-    close = [cell for cell in cells.values() if gap(cell) >= -TOLERANCE]
-    return f"{len(close)} ({len(close) / len(cells):.0%})"
+def agreement_row(name: str, cells: list[Cell], tolerance: float) -> str:
+    """How many cells are within the tolerance or above it, and the gaps of the others."""
+    short = [cell for cell in cells if gap(cell) < -tolerance]
+    close = len(cells) - len(short)
+    gaps_by_graph = defaultdict(list)
+    for cell in short:
+        chosen = cell.choice.chosen
+        gaps_by_graph[chosen.dataset].append(f"`{chosen.model}` {gap(cell):.2f}")
+    gaps = "; ".join(f"{graph}: {', '.join(texts)}" for graph, texts in gaps_by_graph.items())
+    count = f"**{close} of {len(cells)}** ({close / len(cells):.0%})"
+    return f"| {name} | {tolerance} | {count} | {gaps} |"
 
 
-def shortfall_row(place: Place, before: Cell, after: Cell) -> str:
-    """A cell's gap before and after the search, and the setting that the search chose."""
-    model, dataset = place
-    start = f"| {dataset} | `{model}` | {gap(before):+.2f} |"
-    if len(after.choice.compared) == 1:
-        return f"{start} | |"
-    config = after.choice.chosen.config
-    words = [f"{key}={config[key]}" for key in SEARCHED_SETTINGS if config[key] is not None]
-    return f"{start} {gap(after):+.2f} | `{' '.join(words)}` |"
-
-
-def agreement(candidates: list[Candidate]) -> str:
+def agreement_blocks(protocols: list[Choices]) -> list[str]:
     """The section that compares our cells with the first paper's."""
-    # scripts/search_grid.py runs its jobs with tuned=none.
-    without_search = [c for c in candidates if c.result.get("tuned") != "none"]
-    before = paper_cells(without_search)
-    after = paper_cells(candidates)
-    lines = [
-        "## Agreement with the first paper\n",
-        f"Of the {len(after)} measured cells of its Tables 2 and 4, **{count_close(after)}** are "
-        f"within {TOLERANCE} points of the published figure or above it, and {count_close(before)} "
-        "without the search. These cells were further below:\n",
-        "| Graph | Model | Gap | Gap after the search | Best on validation |",
-        "|---|---|---|---|---|",
+    rows = []
+    auc_cells = published_cells(protocols, "auc", AUC_TABLES)
+    apart = [cell for cell in auc_cells if cell.choice.chosen.dataset == COUNTED_APART]
+    others = [cell for cell in auc_cells if cell.choice.chosen.dataset != COUNTED_APART]
+    if others:
+        rows.append(agreement_row("Tables 2 and 4, AUC, without Celegans", others, AUC_TOLERANCE))
+    if apart:
+        rows.append(agreement_row("Table 2, AUC, Celegans", apart, AUC_TOLERANCE))
+
+    not_run = []
+    heart_cells = published_cells(protocols, "mrr", (HEART_TABLE,))
+    for dataset in sorted({cell.choice.chosen.dataset for cell in heart_cells}):
+        column = published_column(HEART_TABLE, dataset, "mrr")
+        trained = {model for model, figure in column.items() if figure.std is not None}
+        places = {(model, dataset) for model in trained}
+        cells = [cell for cell in heart_cells if place_of(cell) in places]
+        if cells:
+            rows.append(
+                agreement_row(f"Table 11, MRR, trained rows, {dataset}", cells, MRR_TOLERANCE)
+            )
+        missing = sorted(trained - {cell.choice.chosen.model for cell in cells})
+        if cells and missing:
+            names = ", ".join(f"`{model}`" for model in missing)
+            not_run.append(
+                f"Of Table 11's {len(trained)} trained rows on {dataset}, these have not been run: {names}."
+            )
+
+    if not rows:
+        return []
+    header = [
+        "| Measured cells | Tolerance | Within it, or above | Further below |",
+        "|---|---|---|---|",
     ]
-    for place in sorted(before, key=lambda place: (place[1], place[0])):
-        if gap(before[place]) < -TOLERANCE:
-            lines.append(shortfall_row(place, before[place], after[place]))
-    return "\n".join(lines)
+    return ["## Agreement with the first paper", "\n".join(header + rows), *not_run]
 
 
-def main(folders: list[Path]) -> None:
-    """Replace what follows `MARK` on the page."""
-    candidates, notes = gather(folders)
-    if notes:
-        sys.exit("\n".join(map(str, notes)))
-    report = build_report(candidates, [])
-    # The notes name folders of this machine, so they go to the terminal and not into the docs.
-    for note in report.notes:
+def place_of(cell: Cell) -> Place:
+    return cell.choice.chosen.model, cell.choice.chosen.dataset
+
+
+def page_text(docs: Path) -> str:
+    """The page, with what follows `MARK` made from the summaries alone."""
+    introduction = (docs / "results.md").read_text(encoding="utf-8").partition(MARK)[0]
+    protocols = by_protocol(read_summaries(docs / "summaries"))
+    blocks = [introduction + MARK, *agreement_blocks(protocols), *table_blocks(protocols)]
+    return "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def main(runs: list[Path], docs: Path = DOCS) -> None:
+    """Notes name folders of this machine, so they go to the terminal and not into the docs."""
+    for note in add_summaries(runs, docs / "summaries"):
         print(note)
-    tables = markdown(Report(report.sections, notes=[]))
-    introduction = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
-    parts = [introduction + MARK, agreement(candidates), "## Tables", tables]
-    PAGE.write_text("\n\n".join(parts), encoding="utf-8")
+    (docs / "results.md").write_text(page_text(docs), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main([Path(word) for word in sys.argv[1:]])
+    try:
+        main([Path(word) for word in sys.argv[1:]])
+    except LPBenchError as error:
+        sys.exit(f"Error: {error}")
