@@ -26,6 +26,7 @@ _LEAST_VARIANCE = 1e-6
 _LEAST_STEPS = 4  # A step hides its own edges, so it must leave most of the graph.
 _CELLS_AT_ONCE = 2**23  # States times their width.
 _BYTES_PER_CELL = 96
+_BYTES_PER_WEIGHT = 20  # With its gradient, Adam's two moments and the best epoch's copy.
 
 
 class BellmanFordLayer(nn.Module):
@@ -101,9 +102,12 @@ class NBFNet(LinkPredictor):
 
     @classmethod
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
-        """The states of one run that reaches every node."""
-        cells_per_node = check_layers(settings["layers"]) * check_hidden(settings["hidden"])
-        return shape.num_nodes * cells_per_node * _BYTES_PER_CELL
+        """The weights, and the states of one run that reaches every node."""
+        hidden = check_hidden(settings["hidden"])
+        weights = (1 + _AGGREGATES * _SCALERS) * hidden**2
+        cells = shape.num_nodes * hidden
+        bytes_per_layer = weights * _BYTES_PER_WEIGHT + cells * _BYTES_PER_CELL
+        return check_layers(settings["layers"]) * bytes_per_layer
 
     @property
     def is_local(self) -> bool:

@@ -13,6 +13,7 @@ from lp_bench.graph import Graph, Pairs, Shape
 from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.subgraphs import Extractor, Subgraphs
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
+from lp_bench.models.embedding import encoder_bytes
 from lp_bench.nn.layers import Linear
 from lp_bench.nn.sort_pooling import LEAST_NODES, SortPooling
 from lp_bench.sampling import Sampler, Training
@@ -75,11 +76,10 @@ class SEAL(LinkPredictor):
 
     @classmethod
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
-        """The states of one positive and one negative whose subgraphs reach the cap."""
+        """The weights, and the states of one subgraph that reaches the cap."""
         extract = _checked_extractor(settings["hops"], settings["max_nodes_per_hop"])
-        nodes = min(extract.most_nodes, shape.num_nodes)
-        columns = check_layers(settings["layers"]) * check_hidden(settings["hidden"])
-        return 2 * nodes * columns * _BYTES_PER_STATE
+        subgraph = Shape(min(extract.most_nodes, shape.num_nodes), num_features=_LABELS)
+        return encoder_bytes(subgraph, settings["hidden"], settings["layers"])
 
     @property
     def is_local(self) -> bool:
@@ -98,15 +98,21 @@ class SEAL(LinkPredictor):
         most_states = min(self.extract.most_nodes, graph.num_nodes) * self.columns
         scored_at_once = items_at_once(graph.device, _PAIRS_AT_ONCE, most_states * _BYTES_PER_STATE)
         step = min(scored_at_once, self.extract.pairs_at_once(graph))
-        parts = self.without_direction(pairs).index.split(step, dim=1)
-        return torch.cat([self.classify(encoding, self.extract(graph, part)) for part in parts])
+        logits = []
+        for part in self.without_direction(pairs).index.split(step, dim=1):
+            subgraphs = self.extract(graph, part)
+            feature_terms = None
+            if encoding.feature_terms is not None:
+                feature_terms = encoding.feature_terms.index_select(0, subgraphs.nodes)
+            logits.append(self.classify(subgraphs, feature_terms))
+        return torch.cat(logits)
 
-    def classify(self, inputs: Inputs, subgraphs: Subgraphs) -> Tensor:
-        """[P] logits of P subgraphs."""
+    def classify(self, subgraphs: Subgraphs, feature_terms: Tensor | None) -> Tensor:
+        """[P] logits of P subgraphs, given the [M, hidden] rows of X W for their nodes."""
         labels = subgraphs.labels.clamp(max=_LABELS - 1)
         terms = self.label_layer.weight.index_select(0, labels)
-        if inputs.feature_terms is not None:
-            terms = terms + inputs.feature_terms.index_select(0, subgraphs.nodes)
+        if feature_terms is not None:
+            terms = terms + feature_terms
         states = [self.label_layer.add_bias_(subgraphs.operator @ terms).tanh_()]
         for layer in self.layers:
             assert isinstance(layer, Linear)
@@ -115,11 +121,14 @@ class SEAL(LinkPredictor):
         return self.readout(torch.cat(states, dim=1), subgraphs.sizes)
 
     def sampler(self, training: Training) -> Sampler:
-        return SubgraphSampler(self.edge_sampler(training), self.extract)
+        return SubgraphSampler(self.edge_sampler(training), training.graph, self.extract)
 
     def loss(self, batch: SubgraphBatch) -> Tensor:  # type: ignore[override]
-        inputs = self.encode(batch.batch.training.graph)
-        return self.link_loss(self.classify(inputs, batch.subgraphs), batch.batch)
+        feature_terms = None
+        if self.feature_layer is not None:  # A step reads only its own nodes' rows.
+            x = self.inputs(batch.batch.training.graph)
+            feature_terms = self.feature_layer(x[batch.subgraphs.nodes])
+        return self.link_loss(self.classify(batch.subgraphs, feature_terms), batch.batch)
 
 
 def _checked_extractor(hops: Any, max_nodes_per_hop: Any) -> Extractor:

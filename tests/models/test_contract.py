@@ -20,7 +20,7 @@ from lp_bench.data.splits import (
     RandomSplit,
     TemporalSplit,
 )
-from lp_bench.graph import Stage
+from lp_bench.graph import Graph, Stage
 from lp_bench.models import MLP
 from lp_bench.models.protocols import NeedsTeacher
 from lp_bench.models.recommend import Recommender
@@ -175,6 +175,19 @@ def test_on_a_log_it_saves_lists_and_says_whether_it_tells_direction(name, direc
     assert_close(best, offered.topk(5).values, **tolerance)
     listed = torch.stack([torch.arange(2).repeat_interleave(5), targets.flatten()])
     assert_close(model.score(graph, listed), best.flatten(), **tolerance)
+
+
+@pytest.mark.parametrize("name", STRUCTURAL)
+def test_a_structural_model_trains_on_a_single_edge_and_scores_without_any(name):
+    graph = Graph.of(4, torch.tensor([[0], [1]]))
+    settings = {"loss": "pairwise", "negatives_per_positive": 2, "epoch_steps": 3}
+    model = model_for(name, graph, **small_settings(name), **settings).train()
+    model.prepare(graph)
+    losses = [model.loss(batch) for batch in model.sampler(Training(graph))]
+    assert len(losses) == 3
+    assert torch.stack(losses).isfinite().all()
+    no_edges = graph.with_edges(graph.edges[:, :0])
+    assert model.eval().score(no_edges, torch.tensor([[0, 2], [1, 2]])).isfinite().all()
 
 
 def test_a_new_process_knows_the_class_of_every_saved_model():

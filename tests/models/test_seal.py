@@ -107,15 +107,16 @@ def test_scores_are_those_of_a_dgcnn_from_pyg():
 
 @pytest.mark.parametrize("batch_size", [7, 10**6])
 def test_an_epoch_brings_every_edge_with_the_subgraphs_of_its_batch(batch_size):
-    graph = random_graph(30, 50)
-    model = model_for("seal", graph, batch_size=batch_size, negatives_per_positive=2)
+    graph = random_graph(30, 50, features=6, density=0.2)
+    settings = {"batch_size": batch_size, "negatives_per_positive": 2, "features": True}
+    model = model_for("seal", graph, **settings)
     batches = list(model.sampler(Training(graph)))
     assert len(batches) == math.ceil(graph.num_edges / batch_size)
     positives = torch.cat([step.batch.positives for step in batches], dim=1)
     assert sorted(positives.T.tolist()) == graph.edges.T.tolist()
     for step in batches:
-        logits = model.classify(model.encode(graph), step.subgraphs)
-        assert_close(logits, model.score(graph, step.batch.pairs.index))
+        logits = model.score(graph, step.batch.pairs.index)
+        assert_close(model.loss(step), model.link_loss(logits, step.batch))
 
 
 def test_a_pair_scores_the_same_with_and_without_its_own_edge():
