@@ -85,6 +85,8 @@ def train(
             folder = Path(out).expanduser().absolute()
         hardware = Hardware.of(job.trainer)
         result = run_job(job, folder, hardware, Screen(quiet=not verbose), objects)
+        if not hardware.team.leads:
+            return result
         sentences = write_page(result, str(hardware.device))
     if not verbose:
         sentences += filter(None, [hardware.note, *result["warnings"]])

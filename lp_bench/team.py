@@ -1,6 +1,6 @@
 """The processes, or ranks, that run one job together, and what they tell each other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -38,6 +38,15 @@ class Team:
         """What `make` returns on rank 0. No other rank calls it."""
         return self.broadcast(make() if self.leads else None)
 
+    def copy_from_leader(self, tensors: Iterable[Tensor]) -> None:
+        """Overwrite the tensors with those of rank 0."""
+        if self.size == 1:
+            return
+        for tensor in tensors:
+            received = tensor.detach().contiguous()
+            distributed.broadcast(received, src=0)
+            tensor.detach().copy_(received)
+
     def from_each(self, value: Value) -> list[Value]:
         """Every rank's value, in the order of the ranks."""
         values = [value] * self.size
@@ -56,6 +65,12 @@ class Team:
         # A pickled view would carry all of the tensor that it is a view of.
         parts = self.from_each(part.cpu().clone())
         return torch.cat(parts).to(part.device)
+
+    def draw_apart(self) -> None:
+        """Give each rank random numbers of its own, for its negatives and its dropout."""
+        if self.size > 1:
+            seed = int(torch.randint(2**62, ()))
+            torch.manual_seed(seed + self.rank)
 
     def require_same(self, value: object, what: str) -> None:
         """Refuse to go on unless all ranks have this value. `what` names it for the message."""

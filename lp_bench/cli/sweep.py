@@ -11,7 +11,7 @@ from hydra.experimental.callback import Callback
 
 from lp_bench.cli.launchers import follow_sweep, tie_workers_to_sweep, workers_on_this_machine
 from lp_bench.cli.process import tuned_imports, within_capacity
-from lp_bench.errors import explanation
+from lp_bench.errors import explanation, require
 from lp_bench.runs.output.result import Result
 from lp_bench.runs.reuse import finished_result
 from lp_bench.runs.settings.identity import settings_key
@@ -71,6 +71,11 @@ def _run(job: Job, folder: Path, sweep: Path, workers: int) -> Result:
         return result
 
     hardware = Hardware.of(job.trainer)
+    require(
+        hardware.launch is None,
+        "The jobs of a sweep start their own ranks, on one machine each: leave out torchrun or "
+        "srun's further tasks, or leave out -m.",
+    )
     if hardware.note:
         _say(hardware.note)
     if hardware.gpus:

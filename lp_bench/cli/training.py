@@ -69,6 +69,8 @@ def _run_alone(job: Job, folder: Path) -> float:
     with within_capacity():
         hardware = Hardware.of(job.trainer)
         result = run_job(job, folder, hardware, screen)
+        if not hardware.team.leads:
+            return result.valid_score
         for sentence in write_page(result, str(hardware.device)):
             screen.line("Warning", sentence)
     screen.point_to_page(result)

@@ -12,6 +12,7 @@ from lp_bench.metrics.calibration import binned
 from lp_bench.metrics.lists import is_top_metric, list_length, list_metric
 from lp_bench.models.base import LinkPredictor
 from lp_bench.models.recommend import Recommender
+from lp_bench.models.sharing import recommender_for
 from lp_bench.models.top_pairs import top_pairs
 
 # With repeats, these parts of the headline get rows of their own, from the same lists.
@@ -62,7 +63,7 @@ def evaluate_lists(
     if not len(seekers):
         return ListQuality({}, shortlisted=False)
     nodes = _sample(seekers, most_sources or len(seekers))
-    recommender = Recommender(model, stage.graph)
+    recommender = recommender_for(model, stage)
     of_nodes = [name for name in names if not is_top_metric(name)]
     length = max(map(list_length, of_nodes), default=_USUAL_LENGTH)
     scores, offered = recommender.top_k(nodes, length, known=known, exact=exact)

@@ -3,10 +3,14 @@
 import json
 import time
 import uuid
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lp_bench.data.dataset import Dataset
 from lp_bench.data.saving import save_dataset
+from lp_bench.data.splits import Split
 from lp_bench.errors import LPBenchError
 from lp_bench.metrics import check_metric
 from lp_bench.runs.adapting import adapted_to
@@ -32,11 +36,14 @@ from lp_bench.runs.settings.identity import job_key
 from lp_bench.runs.settings.job import Job
 from lp_bench.runs.training.companions import FinishedRun, NamedModel, find_baselines, find_teacher
 from lp_bench.runs.training.hardware import Hardware
+from lp_bench.runs.training.joining import joined
+from lp_bench.runs.training.spawning import RANK_REMEDY, on_spawned_ranks
 from lp_bench.storage.arrays import is_whole
 from lp_bench.storage.formats import MODEL
 from lp_bench.storage.tensors import digest
 from lp_bench.storage.writing import exclusive, staged, write_json
 
+Objects = dict[str, Any] | None
 #: A finished seed's share of the result, kept until the whole job has finished.
 _PART_FILE = "part.json"
 #: The files of an earlier run in the same folder that a new one may not replace, and so removes.
@@ -52,23 +59,66 @@ def run_job(
     folder: Path,
     hardware: Hardware,
     screen: Screen,
-    objects: dict[str, Any] | None = None,
+    objects: Objects = None,
     sweep: Path | None = None,
 ) -> Result:
     """Load the dataset, run each seed, and write the run folder.
+
+    On several devices, each has a process of its own, its rank. Only rank 0 writes.
 
     Args:
         objects: Python objects in place of the dataset's `edges` or `features` files.
         sweep: The folder of the sweep that the job belongs to.
     """
-    with explained_exhaustion(), exclusive(folder):
+    if hardware.processes > 1:
+        task = partial(_run_as_spawned_rank, job, folder, screen.quiet, objects, sweep)
+        record = on_spawned_ranks(task, hardware)
+        result = Result(record, folder)
+    elif hardware.launch is not None:
+        with joined(hardware.launch, hardware.device), explained_exhaustion():
+            result = _run_as_rank(job, folder, hardware, screen, objects, sweep)
+    else:
+        with explained_exhaustion():
+            result = _lead(job, folder, hardware, screen, objects, sweep)
+    if hardware.team.leads:
+        screen.conclude(result)
+    return result
+
+
+def _run_as_spawned_rank(
+    job: Job, folder: Path, quiet: bool, objects: Objects, sweep: Path | None, hardware: Hardware
+) -> dict[str, Any]:
+    screen = Screen(quiet or not hardware.team.leads)
+    with explained_exhaustion(RANK_REMEDY):
+        return dict(_run_as_rank(job, folder, hardware, screen, objects, sweep))
+
+
+def _run_as_rank(
+    job: Job, folder: Path, hardware: Hardware, screen: Screen, objects: Objects, sweep: Path | None
+) -> Result:
+    """Every rank loads the data and computes, and all get the result that rank 0 saves."""
+    team = hardware.team
+    team.require_same((job_key(job), hardware.device.type), "their settings, files or code")
+    run_folder = team.broadcast(folder)
+    if team.leads:
+        record = dict(_lead(job, folder, hardware, screen, objects, sweep))
+        return Result(team.broadcast(record), folder)
+    if folder != run_folder:  # Hydra has made an empty folder, named after this rank's own clock.
+        with suppress(OSError):
+            folder.rmdir()
+    _follow(job, run_folder, hardware, objects)
+    return Result(team.broadcast(), run_folder)
+
+
+def _lead(
+    job: Job, folder: Path, hardware: Hardware, screen: Screen, objects: Objects, sweep: Path | None
+) -> Result:
+    """The whole job, in a process on its own or on rank 0."""
+    with exclusive(folder):
         started = time.perf_counter()
         # No later job can tell whether its objects are the same, so such a job never resumes.
         key = uuid.uuid4().hex[:16] if objects else job_key(job)
-        import_plugin(job.plugin)
-        _check_before_loading(job)
-        dataset = load_dataset(job, objects)
-        job = adapted_to(job, dataset)
+        job, dataset = load_inputs(job, objects)
         loading_seconds = time.perf_counter() - started
 
         teacher = find_teacher(job)
@@ -85,8 +135,34 @@ def run_job(
             result = _run_and_save(setup, folder, loading_seconds, resumable=not objects)
         finally:
             tracker.finish(result)
-    screen.conclude(result)
     return result
+
+
+def _follow(job: Job, folder: Path, hardware: Hardware, objects: Objects) -> None:
+    """Compute with rank 0 the seeds that it has left to run, and the refit. Nothing is written."""
+    team = hardware.team
+    job, dataset = load_inputs(job, objects)
+    teacher = find_teacher(job)
+    baselines = find_baselines(job)
+    screen = Screen(quiet=True)
+    setup = Setup(
+        job, "", dataset, hardware, teacher, baselines, screen, Tracker(job, folder, None)
+    )
+    for seed in job.seeds:
+        is_finished = team.broadcast()
+        if not is_finished:
+            run_seed(setup, seed, seed_folder(folder, seed), loading_seconds=0.0)
+    if job.refit:
+        best = team.broadcast()
+        _refit(setup, setup.split(best["seed"]), best["best_epoch"], folder)
+
+
+def load_inputs(job: Job, objects: Objects = None) -> tuple[Job, Dataset]:
+    """The job's dataset, and the job with the settings that depend on it."""
+    import_plugin(job.plugin)
+    _check_before_loading(job)
+    dataset = load_dataset(job, objects)
+    return adapted_to(job, dataset), dataset
 
 
 def _check_before_loading(job: Job) -> None:
@@ -113,14 +189,19 @@ def _run_and_save(setup: Setup, folder: Path, loading_seconds: float, resumable:
         record |= describe_input(setup.dataset, split)
         save_dataset(pending / GRAPH_FILE, split.dataset)
         if job.refit:
-            tested = seed_folder(pending, best["seed"]) / MODEL_FILE
-            refit_on_all_edges(setup, split, tested, best["best_epoch"], pending / REFIT_FILE)
+            setup.hardware.team.broadcast(best)
+            _refit(setup, split, best["best_epoch"], pending)
 
         record["files"] = checksums(pending)
         write_json(pending / RESULT_FILE, record)
         for seed in job.seeds:
             (seed_folder(pending, seed) / _PART_FILE).unlink()
     return Result(record, folder)
+
+
+def _refit(setup: Setup, split: Split, epochs: int, folder: Path) -> None:
+    tested = seed_folder(folder, split.seed) / MODEL_FILE
+    refit_on_all_edges(setup, split, tested, epochs, folder / REFIT_FILE)
 
 
 def _attempt_key(setup: Setup) -> str:
@@ -131,14 +212,19 @@ def _attempt_key(setup: Setup) -> str:
 
 def _finished_part(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> dict[str, Any]:
     """The seed's part of the result, from an interrupted attempt if that had finished it."""
-    try:
+    part = _earlier_part(setup, seed, folder)
+    setup.hardware.team.broadcast(part is not None)
+    if part is None:
+        part = run_seed(setup, seed, folder, loading_seconds)
+        part |= {"key": setup.key, "files": checksums(folder)}
+        write_json(folder / _PART_FILE, part)
+    return part
+
+
+def _earlier_part(setup: Setup, seed: int, folder: Path) -> dict[str, Any] | None:
+    with suppress(OSError, ValueError, KeyError, TypeError, LPBenchError):
         part = json.loads((folder / _PART_FILE).read_bytes())
         is_ours = part["key"] == setup.key and part["run"]["seed"] == seed
         if is_ours and part["files"] == checksums(folder) and is_whole(folder / MODEL_FILE, MODEL):
             return part
-    except (OSError, ValueError, KeyError, TypeError, LPBenchError):
-        pass
-    part = run_seed(setup, seed, folder, loading_seconds)
-    part |= {"key": setup.key, "files": checksums(folder)}
-    write_json(folder / _PART_FILE, part)
-    return part
+    return None

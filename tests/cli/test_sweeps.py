@@ -8,12 +8,8 @@ from pathlib import Path
 
 import pytest
 
-import lp_bench
-from lp_bench.runs.building import build, load_dataset
 from lp_bench.runs.output.result import Result
 from lp_bench.runs.settings.composing import composed
-from lp_bench.runs.settings.config import job_and_folder
-from lp_bench.runs.training.evaluation import evaluate
 
 COMMAND = [sys.executable, "-um", "lp_bench"]
 
@@ -92,36 +88,6 @@ def test_the_slurm_preset_asks_for_one_gpu_per_job():
     with composed(["hydra/launcher=slurm"]) as config:
         launcher = config.hydra.launcher
     assert launcher._target_.endswith("SlurmLauncher") and launcher.gpus_per_node == 1
-
-
-def test_two_process_ddp_in_a_sweep_equals_a_single_evaluation(files):
-    words = [
-        *files,
-        "trainer.max_epochs=6",
-        "trainer.accelerator=cpu",
-        "model.batch_size=99",
-        "hidden=16",
-        "beside=[]",
-        "model=teacher",
-        "metrics=[auc,mrr,hits@20]",
-    ]
-    ran = subprocess.run(
-        [*COMMAND, "-m", *words, "trainer.devices=2", "hydra.sweep.dir=sweep"],
-        capture_output=True,
-        text=True,
-        timeout=200,
-    )
-    assert ran.returncode == 0, ran.stdout + ran.stderr
-    [result], job = results("sweep").values(), job_and_folder(words)[0]
-    test = build("split", job.config["split"], load_dataset(job), 0).stages.test
-    found = evaluate(
-        test, lp_bench.load_model(result.model_path).score_stage(test), job.config["metrics"]
-    )
-    [run], curve = result.runs, (result.folder / "seed_0/curves.csv").read_text().splitlines()
-    assert found == pytest.approx(run["test"]) and run["epochs"] == len(curve) - 1 == 6
-    assert run["valid"]["hits@20"] == pytest.approx(
-        max(float(row.split(",")[-1]) for row in curve[1:])
-    )
 
 
 def test_a_changed_teacher_or_a_damaged_model_is_computed_again(cli, files):

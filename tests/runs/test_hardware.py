@@ -3,7 +3,6 @@
 import pytest
 import torch
 from graphs import as_pyg, communities
-from torch.multiprocessing import ProcessExitedException, ProcessRaisedException
 
 import lp_bench
 from lp_bench import LPBenchError
@@ -36,18 +35,6 @@ def test_a_driver_that_is_too_old_leaves_the_cpu(cli, files, old_driver, acceler
 
 def test_asking_for_a_gpu_that_cannot_work_names_the_cause(cli, files, old_driver):
     assert "too old" in cli(*files, "model=sgcn", "trainer.accelerator=cuda", fails=True)
-
-
-@pytest.mark.parametrize(
-    "error",
-    [ProcessRaisedException(NO_MEMORY, 1, 99), ProcessExitedException("SIGKILL", 1, 99, -9)],
-)
-def test_a_ddp_worker_out_of_memory_gets_advice(cli, files, monkeypatch, error):
-    def fit(*_):
-        raise error
-
-    monkeypatch.setattr("pytorch_lightning.Trainer.fit", fit)
-    assert "lower trainer.devices" in cli(*files, "model=sgcn", "trainer.devices=2", fails=True)
 
 
 def test_predict_out_of_memory_never_advises_a_k_below_one(monkeypatch):

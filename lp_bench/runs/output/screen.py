@@ -18,6 +18,7 @@ class Screen:
     """Labelled lines on the standard output, or none if it is `quiet`. A notebook always gets bars."""
 
     def __init__(self, quiet: bool = False) -> None:
+        self.quiet = quiet
         self.shows_progress = not quiet or in_notebook()
         self.console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
         self.introduced = False

@@ -46,13 +46,12 @@ class Checkpoint(NamedTuple):
         """Load the file into the trainer and the `weights`, and return the saved progress.
 
         Without a usable file it returns None. Training from the start gives the same result.
+        Of several ranks, only rank 0 reads the file.
         """
-        try:
-            tensors, header = load_tensors(self.path, CHECKPOINT)
-        except LPBenchError:
+        saved = trainer.strategy.broadcast(self._load() if trainer.is_global_zero else None)
+        if saved is None:
             return None
-        if header.get("key") != self.key:
-            return None
+        tensors, header = saved
         for name, group in weights.items():
             for place, tensor in enumerate(group):
                 tensor.copy_(tensors[f"{name}/{place}"])
@@ -67,6 +66,15 @@ class Checkpoint(NamedTuple):
         if device.type == "cuda" and "cuda_random" in tensors:
             torch.cuda.set_rng_state(tensors["cuda_random"], device)
         return header["progress"]
+
+    def _load(self) -> tuple[Tensors, dict[str, Any]] | None:
+        try:
+            tensors, header = load_tensors(self.path, CHECKPOINT)
+        except LPBenchError:
+            return None
+        if header.get("key") != self.key:
+            return None
+        return tensors, header
 
 
 def _optimizer_state(tensors: Tensors) -> dict[int, Tensors]:

@@ -15,6 +15,7 @@ from lp_bench.metrics.lists import is_list_metric
 from lp_bench.metrics.ranks import is_pair_metric
 from lp_bench.models import LinkPredictor
 from lp_bench.models.lists import evaluate_lists, sought_links
+from lp_bench.models.sharing import shared
 from lp_bench.runs.settings.job import Job
 from lp_bench.runs.training import fitting, visible_nodes
 from lp_bench.runs.training.hardware import Hardware
@@ -90,8 +91,10 @@ def evaluate_model(
         model.to(hardware.device)
         for name, stage, known in zip(STAGES, stages, split.earlier_links(), strict=True):
             most = None if job.exact_lists else MOST_SOURCES[name]
-            shown = visible_nodes.for_lists(model, stage, known)
-            lists = evaluate_lists(model, *shown, list_names, job.exact_lists, most, calibrate)
+            shown, links = visible_nodes.for_lists(model, stage, known)
+            shown = shared(shown, hardware.team)
+            exact = job.exact_lists
+            lists = evaluate_lists(model, shown, links, list_names, exact, most, calibrate)
             record[name] |= lists.values
             if lists.bins is not None:
                 tally = _tally(lists.bins, split, stage, known)

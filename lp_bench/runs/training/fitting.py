@@ -15,13 +15,15 @@ from lp_bench.graph import Stage
 from lp_bench.metrics import is_defined
 from lp_bench.metrics.lists import is_list_metric
 from lp_bench.models import LinkPredictor
+from lp_bench.models.sharing import shared
 from lp_bench.runs.training import visible_nodes
 from lp_bench.runs.training.checkpoint import Checkpoint
 from lp_bench.runs.training.hardware import Hardware
-from lp_bench.runs.training.lightning import Workers, running_lightning
+from lp_bench.runs.training.lightning import HostSignals, running_lightning
 from lp_bench.runs.training.selection import Selection
 from lp_bench.sampling import Training
 from lp_bench.sampling.isolated import graph_without_idle_nodes
+from lp_bench.team import Team
 
 
 class Fit(NamedTuple):
@@ -61,22 +63,21 @@ def fit(
         training = replace(training, graph=valid.graph)
     elif model.is_local:
         training = replace(training, graph=graph_without_idle_nodes(training.graph))
-    selection = Selection(valid, monitor, split.seed, label, checkpoint)
+    team = hardware.team
+    selection = Selection(shared(valid, team), monitor, split.seed, label, checkpoint, team)
     with running_lightning(hardware):
-        callbacks = [selection, Workers(hardware)]
-        trainer = hardware.trainer(model.epochs, logger=list(loggers), callbacks=callbacks)
+        callbacks = [HostSignals(), selection]
+        loggers = list(loggers) if team.leads else []
+        trainer = hardware.trainer(model.epochs, logger=loggers, callbacks=callbacks)
         training = _prepare(model, training, hardware)
         model.eval().choose_settings(valid, monitor)
-        _train(trainer, model, training)
+        _train(trainer, model, training, team)
     seconds = time.perf_counter() - started
     if not model.trainable:
         return Fit(monitor, epochs=0, best_epoch=0, seconds=seconds)
-    outcome = trainer.callback_metrics
-    require(
-        "epochs" in outcome, "The trainer settings leave no training step: remove the limit of 0."
-    )
-    seconds += float(outcome["earlier_seconds"])
-    return Fit(monitor, int(outcome["epochs"]), int(outcome["best_epoch"]), seconds)
+    require(selection.epochs, "The trainer settings leave no training step: remove the limit of 0.")
+    seconds += selection.earlier_seconds
+    return Fit(monitor, selection.epochs, selection.best_epoch, seconds)
 
 
 def refit(model: LinkPredictor, training: Training, hardware: Hardware, epochs: int) -> None:
@@ -85,14 +86,14 @@ def refit(model: LinkPredictor, training: Training, hardware: Hardware, epochs: 
         training = replace(training, graph=graph_without_idle_nodes(training.graph))
     hardware = replace(hardware, max_epochs=max(epochs, 1))
     with running_lightning(hardware):
-        trainer = hardware.trainer(epochs, callbacks=[Workers(hardware)])
-        _train(trainer, model, _prepare(model, training, hardware))
+        trainer = hardware.trainer(epochs, callbacks=[HostSignals()])
+        _train(trainer, model, _prepare(model, training, hardware), hardware.team)
 
 
 def _prepare(model: LinkPredictor, training: Training, hardware: Hardware) -> Training:
-    """Move the model and the graph to the first device, and let the model prepare there."""
+    """Move the model and the graph to the device, and let the model prepare there."""
     require(
-        training.graph.num_edges >= hardware.processes,
+        training.graph.num_edges >= hardware.team.size,
         "There are more devices than training edges: lower trainer.devices.",
     )
     training = training.to(hardware.device)
@@ -100,16 +101,20 @@ def _prepare(model: LinkPredictor, training: Training, hardware: Hardware) -> Tr
     return training
 
 
-def _train(trainer: Trainer, model: LinkPredictor, training: Training) -> None:
+def _train(trainer: Trainer, model: LinkPredictor, training: Training, team: Team) -> None:
+    """Afterwards, every rank has the same model."""
+    team.require_same(model.saved_settings(), "the settings that the model chose for itself")
     if model.trainable:
         sampler = model.train().sampler(training)
-        trainer.fit(model.cpu(), sampler)
+        team.draw_apart()
+        trainer.fit(model, sampler)
+    team.copy_from_leader(model.state_dict().values())
     model.eval()
 
 
 def predict(model: LinkPredictor, stages: Sequence[Stage], hardware: Hardware) -> list[Tensor]:
-    """The scores of each stage's pairs, on the CPU."""
-    stages = [visible_nodes.for_scoring(model, stage) for stage in stages]
+    """The scores of each stage's pairs, on the CPU. The ranks of a team score a share each."""
+    stages = [shared(visible_nodes.for_scoring(model, stage), hardware.team) for stage in stages]
     with running_lightning(hardware):
         scores: Any = hardware.for_scoring().trainer(epochs=1).predict(model, iter(stages))
     return scores

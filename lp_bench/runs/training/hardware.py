@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from pytorch_lightning import Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.strategies import DDPStrategy
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from lp_bench.checks import choice, count
 from lp_bench.errors import LPBenchError, require
 from lp_bench.host import own_random_state
+from lp_bench.runs.training.ddp import ddp_arguments
+from lp_bench.runs.training.launch import Launch, find_launch
 from lp_bench.team import Team
 
 # In true half precision, Lightning would round the graph's own numbers too, and
@@ -59,7 +60,10 @@ def cuda_hidden() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Hardware:
-    """The checked `trainer` settings. `gpus` is empty on the CPU, where `processes` may be many."""
+    """The checked `trainer` settings. `gpus` is empty on the CPU.
+
+    With several `processes`, the job is still to start its ranks. Each of those has one device.
+    """
 
     gpus: tuple[int, ...]
     processes: int
@@ -68,7 +72,9 @@ class Hardware:
     #: Further arguments of the Trainer, which shape training only.
     further: dict[str, Any]
     note: str | None = None
-    team: Team = Team()
+    team: Team = field(default_factory=Team)
+    #: How torchrun or srun started this rank, if one of them did.
+    launch: Launch | None = None
 
     @classmethod
     def of(cls, trainer: dict[str, Any]) -> "Hardware":
@@ -77,7 +83,7 @@ class Hardware:
         accelerator = further.pop("accelerator")
         devices = further.pop("devices")
         precision = choice("trainer.precision", str(further.pop("precision")), _PRECISIONS)
-        further.pop("num_nodes", 1)
+        machines = count("trainer.num_nodes", further.pop("num_nodes", 1))
         max_epochs = further.pop("max_epochs")
         if max_epochs is not None:
             count("trainer.max_epochs", max_epochs)
@@ -89,15 +95,24 @@ class Hardware:
         on_gpu, note = _uses_gpu(accelerator)
         gpus = _chosen_gpus(devices) if on_gpu else ()
         processes = len(gpus) if on_gpu else _cpu_processes(devices)
-        return cls(gpus, processes, precision, max_epochs, further, note)
+        launch = find_launch(processes, machines)
+        hardware = cls(gpus, processes, precision, max_epochs, further, note, launch=launch)
+        if launch is None:
+            return hardware
+        return hardware.as_rank(launch.team, launch.local_rank)
 
     def on_gpus(self, gpus: list[int]) -> "Hardware":
         """The same settings on other GPUs."""
         return replace(self, gpus=tuple(gpus), processes=len(gpus))
 
+    def as_rank(self, team: Team, local_rank: int) -> "Hardware":
+        """The part of one rank, which is number `local_rank` on its machine."""
+        own_gpu = self.gpus[local_rank : local_rank + 1]
+        return replace(self, gpus=own_gpu, processes=1, team=team)
+
     def for_scoring(self) -> "Hardware":
-        """One process scores everything, so the metrics are exact however many trained."""
-        return replace(self, gpus=self.gpus[:1], processes=1, further={})
+        """This device, without DDP and without the settings that shape training."""
+        return replace(self, gpus=self.gpus[:1], team=Team(), further={})
 
     @property
     def device(self) -> torch.device:
@@ -112,15 +127,14 @@ class Hardware:
         """A Trainer for at most `epochs`, unless `trainer.max_epochs` is set."""
         arguments |= {
             "accelerator": "cuda" if self.gpus else "cpu",
-            "devices": list(self.gpus) or self.processes,
+            "devices": list(self.gpus[:1]) or 1,
             "precision": self.precision,
             "max_epochs": self.max_epochs or epochs,
             # Under Slurm, Lightning would take each job of a sweep for one rank of a larger run.
             "plugins": [LightningEnvironment()],
         }
-        if self.processes > 1:
-            # Plain `ddp` would run the whole command again in each process.
-            arguments["strategy"] = DDPStrategy(start_method="spawn", find_unused_parameters=True)
+        if self.team.size > 1:
+            arguments |= ddp_arguments(self.team)
         try:
             return Trainer(**(_TRAINER_DEFAULTS | arguments | self.further))
         except (

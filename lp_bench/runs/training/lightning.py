@@ -1,30 +1,27 @@
-"""Running Lightning quietly, with errors that are ours and with no process left behind."""
+"""Running Lightning quietly, and without its own answers to signals."""
 
 import logging
 import os
-import re
 import signal
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from pytorch_lightning import Callback, Trainer
-from torch.multiprocessing import ProcessExitedException, ProcessRaisedException
+import torch
+from pytorch_lightning import Callback
 
-from lp_bench.errors import LPBenchError
-from lp_bench.host import exit_with
-from lp_bench.runs.memory import TRAINING_REMEDY, is_exhaustion
 from lp_bench.runs.training.hardware import Hardware, cuda_hidden
 
-_LIBRARIES = ("pytorch_lightning", "lightning_fabric", "torch.multiprocessing.spawn")
-_WORKER_REMEDY = f"each process holds the whole graph, so lower trainer.devices, {TRAINING_REMEDY}"
+_LIBRARIES = ("pytorch_lightning", "lightning_fabric")
 
 
 @contextmanager
 def running_lightning(hardware: Hardware) -> Iterator[None]:
     """Everything that makes or runs a Trainer goes inside this block."""
-    with _surroundings(on_cpu=not hardware.gpus), _interrupt_let_out(), _worker_errors_explained():
+    if hardware.team.size > 1:  # Or Lightning gives each rank all the cores of its machine.
+        os.environ.setdefault("OMP_NUM_THREADS", str(torch.get_num_threads()))
+    with _surroundings(on_cpu=not hardware.gpus), _interrupt_let_out():
         yield
 
 
@@ -46,51 +43,34 @@ def _surroundings(on_cpu: bool) -> Iterator[None]:
 @contextmanager
 def _interrupt_let_out() -> Iterator[None]:
     """Lightning answers Ctrl-C by ignoring further ones and exiting the caller's program."""
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = HostSignals()
     try:
         yield
     except SystemExit as error:
-        if threading.current_thread() is threading.main_thread():
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
+        if not isinstance(error.__context__, KeyboardInterrupt):
+            raise
+        handlers.restore()
         raise KeyboardInterrupt from error
 
 
-@contextmanager
-def _worker_errors_explained() -> Iterator[None]:
-    try:
-        yield
-    except ProcessRaisedException as error:
-        if found := re.search(r"\.LPBenchError: (.*)", str(error)):
-            raise LPBenchError(found[1]) from error
-        if is_exhaustion(error):
-            raise LPBenchError(
-                f"A training process ran out of memory: {_WORKER_REMEDY}."
-            ) from error
-        raise
-    except ProcessExitedException as error:
-        raise LPBenchError(
-            f"A training process was ended ({error}), perhaps for lack of memory: {_WORKER_REMEDY}."
-        ) from error
+class HostSignals(Callback):
+    """Keeps the process's own handlers of SIGINT and SIGTERM in force during training.
 
+    Lightning's handler of SIGTERM talks to the other ranks out of turn, which hangs them. It also
+    ends a job that submitit is about to put back in Slurm's queue.
+    """
 
-class Workers(Callback):
-    """Looks after the processes that DDP spawns."""
+    def __init__(self) -> None:
+        numbers = (signal.SIGINT, signal.SIGTERM)
+        self.handlers = {number: signal.getsignal(number) for number in numbers}
 
-    def __init__(self, hardware: Hardware) -> None:
-        self.on_cpu = not hardware.gpus
-        self.parent = os.getpid()
+    def on_train_start(self, *_: object) -> None:
+        self.restore()
 
-    def __setstate__(self, state: dict) -> None:
-        """A worker unpickles its callbacks before Lightning does anything else there."""
-        vars(self).update(state)
-        exit_with(self.parent)
-        self.for_life = ExitStack()
-        self.for_life.enter_context(_surroundings(self.on_cpu))
-
-    def on_exception(self, trainer: Trainer, *_: object) -> None:
-        """Lightning leaves the workers running when only their parent is interrupted."""
-        if os.getpid() == self.parent:
-            for worker in getattr(trainer.strategy.launcher, "procs", ()):
-                worker.kill()
-                worker.join()
+    def restore(self) -> None:
+        """Put back the handlers that the process had when this object was made."""
+        if threading.current_thread() is not threading.main_thread():
+            return
+        for number, handler in self.handlers.items():
+            if handler is not None:  # None stands for a handler that was not set from Python.
+                signal.signal(number, handler)

@@ -4,13 +4,13 @@ import math
 import time
 from typing import Any
 
-import torch
 from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
 from lp_bench.graph import Stage
 from lp_bench.progress import progress_bar
 from lp_bench.runs.training.checkpoint import Checkpoint
+from lp_bench.team import Team
 
 CHECKPOINT_SECONDS = 30
 _WORK_PER_SAVE = 20  # Training runs at least this many times as long as saving does.
@@ -32,7 +32,9 @@ class Selection(Callback):
         seed: int,
         label: str | None,
         checkpoint: Checkpoint | None,
+        team: Team,
     ) -> None:
+        self.team = team
         self.stage = stage
         self.monitor = monitor
         self.seed = seed
@@ -52,12 +54,9 @@ class Selection(Callback):
         self.weights = {"present": present, "best": [tensor.clone() for tensor in present]}
         if self.checkpoint:
             self.resume(trainer, self.checkpoint)
-        if trainer.world_size > 1:  # Each process draws its own negatives.
-            torch.manual_seed(hash((self.seed, self.epochs, trainer.global_rank)))
         self.started = time.perf_counter() - self.earlier_seconds
         self.next_save = time.perf_counter() + CHECKPOINT_SECONDS
-        label = self.label if trainer.is_global_zero else None
-        self.bar = progress_bar(label, total=model.patience, miniters=0, bar_format=_BAR)
+        self.bar = progress_bar(self.label, total=model.patience, miniters=0, bar_format=_BAR)
 
     def on_train_batch_end(self, trainer: Trainer, model: Any, outputs: Any, *_: Any) -> None:
         self.losses.append(outputs["loss"])
@@ -70,7 +69,7 @@ class Selection(Callback):
         due = self.epochs % interval == 0
         if not due and not trainer.should_stop:
             return
-        score = trainer.strategy.broadcast(self.validate(trainer, model))
+        score = self.team.broadcast(self.validate(trainer, model))
         if score > self.best_score:
             self.best_score = score
             self.best_epoch = self.epochs
@@ -85,9 +84,6 @@ class Selection(Callback):
         self.bar.close()
         if self.best_epoch:
             self.copy_weights("best", "present")
-        # These metrics are all that Lightning brings back from the processes of a DDP run.
-        for name in ("best_epoch", "epochs", "earlier_seconds"):
-            trainer.callback_metrics[name] = torch.tensor(getattr(self, name), dtype=torch.float64)
 
     def on_exception(self, trainer: Trainer, model: Any, exception: BaseException) -> None:
         if self.bar is not None:
@@ -95,6 +91,7 @@ class Selection(Callback):
 
     def validate(self, trainer: Trainer, model: Any) -> float:
         """The model's present score on the validation stage."""
+        self.team.copy_from_leader(model.buffers())  # Such as the statistics of a batch norm.
         switches_mode = not model.encodes_alike_in_training
         if switches_mode:
             model.eval()
@@ -122,9 +119,8 @@ class Selection(Callback):
 
     def record(self, trainer: Trainer, row: dict[str, float]) -> None:
         self.curve.append(row)
-        if trainer.is_global_zero:
-            for logger in trainer.loggers:
-                logger.log_metrics(row)
+        for logger in trainer.loggers:
+            logger.log_metrics(row)
 
     def show_progress(self, patience: int) -> None:
         if self.bar.disable:
@@ -158,3 +154,4 @@ class Selection(Callback):
         self.earlier_seconds = progress["curve"][-1]["seconds"]
         sampler: Any = trainer.train_dataloader
         sampler.resume_after(self.epochs)
+        self.team.draw_apart()  # The checkpoint has rank 0's random state.
