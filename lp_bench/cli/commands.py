@@ -10,6 +10,7 @@ from lp_bench.checks import choice
 from lp_bench.cli.process import tuned_imports, within_capacity
 from lp_bench.errors import require
 from lp_bench.runs.output.result import Result
+from lp_bench.serving.shards import NO_SHARDS_OF_TOP, checked_shard
 
 _SHOWN_ROWS = 30
 #: For each task of `predict` other than the lists, the settings that mean nothing to it.
@@ -37,6 +38,7 @@ def predict(
     show: list | str | None = None,
     missing: float | None = None,
     side: str | None = None,
+    shard: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -62,6 +64,7 @@ def predict(
     explain=true     name the neighbours and the views behind each link
     show=[title]     add these columns of the node table
     missing=0.1      the share of all links that the data lacks, for the probabilities
+    shard=2/8        only the second of eight equal parts of the nodes or pairs, for job arrays
     header=true      whether the files have a header, if that is unclear
     encoding=cp1252  their encoding, if it is not UTF-8
     decimal=comma    with dayfirst=true, how new_nodes and edges spell values, if that is unclear
@@ -77,6 +80,9 @@ def predict(
         out is None or re.search(r"\.((csv|tsv)(\.gz)?|parquet)$", out, re.IGNORECASE),
         f"out={out} must be a file that ends in .csv, .tsv or .parquet.",
     )
+    if shard is not None:
+        require(top is None, NO_SHARDS_OF_TOP)
+        checked_shard(shard)
     if decimal is not None:
         choice("decimal", decimal, ("point", "comma"))
     predictor = _open(run, plugin, device)
@@ -87,9 +93,9 @@ def predict(
             predictor = predictor.with_new_nodes(new_nodes, side, **reading, **spelling)
         if edges is not None:
             predictor = predictor.with_edges(edges, exact=exact, **reading, **spelling)
-        lists = choices | _stated(side=side) | reading
+        lists = choices | _stated(side=side, shard=shard) | reading
         if pairs is not None:
-            frame = predictor.score_table(pairs, explain, show or (), **reading)
+            frame = predictor.score_table(pairs, explain, show or (), shard=shard, **reading)
         elif similar is not None:
             frame = predictor.similar(similar, **lists)
         elif top is not None:

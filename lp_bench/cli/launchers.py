@@ -9,8 +9,24 @@ from typing import Any
 
 from lp_bench.errors import LPBenchError
 from lp_bench.host import cores, exit_with
+from lp_bench.runs.settings.overrides import key_of
 
 _SWEEP_PID = "LP_BENCH_SWEEP_PID"
+_SLURM_CHOICES = ("hydra/launcher=slurm", "hydra/launcher=submitit_slurm")
+_ARRAY_SIZE_KEY = "hydra.sweeper.max_batch_size"
+_ARRAY_SIZE = 1000  # Slurm's MaxArraySize is 1,001 by default.
+
+
+def array_limit(words: list[str]) -> list[str]:
+    """The setting that makes a large sweep on Slurm several arrays, one after another, if needed.
+
+    It cannot stand in the launcher's YAML file, as the sweeper of a search has no such setting.
+    """
+    keys = [key_of(word) for word in words]
+    is_on_slurm = any(word in _SLURM_CHOICES for word in words)
+    if not is_on_slurm or _ARRAY_SIZE_KEY in keys or "hydra/sweeper" in keys:
+        return []
+    return [f"{_ARRAY_SIZE_KEY}={_ARRAY_SIZE}"]
 
 
 def _is_joblib(launcher: Any) -> bool:

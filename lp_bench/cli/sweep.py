@@ -59,7 +59,7 @@ def _folder_name(job: Job) -> str:
 def _run(job: Job, folder: Path, sweep: Path, workers: int) -> Result:
     with tuned_imports():
         from lp_bench.reports.run_page import write_page
-        from lp_bench.runs.job import run_job
+        from lp_bench.runs.job import prepare_inputs, run_job
         from lp_bench.runs.output.screen import Screen
         from lp_bench.runs.slots import gpu_slots, share_of_cores
         from lp_bench.runs.training.hardware import Hardware
@@ -79,6 +79,7 @@ def _run(job: Job, folder: Path, sweep: Path, workers: int) -> Result:
     if hardware.note:
         _say(hardware.note)
     if hardware.gpus:
+        prepare_inputs(job)
         with gpu_slots(job, hardware) as on_free_gpus:
             return run_on(on_free_gpus)
     with share_of_cores(sweep / _LOCKS, workers), within_capacity():

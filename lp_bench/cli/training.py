@@ -9,7 +9,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from lp_bench.cli.launchers import launcher_errors_explained
+from lp_bench.cli.launchers import array_limit, launcher_errors_explained
 from lp_bench.cli.main import exit_with_message
 from lp_bench.cli.process import tuned_imports, within_capacity
 from lp_bench.cli.search import is_search, search_each_cell
@@ -35,7 +35,7 @@ def train(words: list[str]) -> None:
     if is_search(words):
         search_each_cell(words, _start_hydra)
     else:
-        _start_hydra(words)
+        _start_hydra([*array_limit(words), *words])
 
 
 def _start_hydra(words: list[str]) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.saving import save_dataset
-from lp_bench.data.splits import Split
+from lp_bench.data.splits import HeartSplit, Split
 from lp_bench.errors import LPBenchError
 from lp_bench.metrics import check_metric
 from lp_bench.runs.adapting import adapted_to
-from lp_bench.runs.building import build, import_plugin, load_dataset, model_arguments
+from lp_bench.runs.building import build, build_split, import_plugin, load_dataset, model_arguments
 from lp_bench.runs.memory import explained_exhaustion
 from lp_bench.runs.output.exchange import SAVED_FILES
 from lp_bench.runs.output.result import (
@@ -118,7 +118,7 @@ def _lead(
         started = time.perf_counter()
         # No later job can tell whether its objects are the same, so such a job never resumes.
         key = uuid.uuid4().hex[:16] if objects else job_key(job)
-        job, dataset = load_inputs(job, objects)
+        job, dataset = _load_inputs(job, objects)
         loading_seconds = time.perf_counter() - started
 
         teacher = find_teacher(job)
@@ -141,7 +141,7 @@ def _lead(
 def _follow(job: Job, folder: Path, hardware: Hardware, objects: Objects) -> None:
     """Compute with rank 0 the seeds that it has left to run, and the refit. Nothing is written."""
     team = hardware.team
-    job, dataset = load_inputs(job, objects)
+    job, dataset = _load_inputs(job, objects)
     teacher = find_teacher(job)
     baselines = find_baselines(job)
     screen = Screen(quiet=True)
@@ -157,7 +157,21 @@ def _follow(job: Job, folder: Path, hardware: Hardware, objects: Objects) -> Non
         _refit(setup, setup.split(best["seed"]), best["best_epoch"], folder)
 
 
-def load_inputs(job: Job, objects: Objects = None) -> tuple[Job, Dataset]:
+def prepare_inputs(job: Job) -> None:
+    """Do the slow work that needs no GPU and that `run_job` will find done.
+
+    The dataset stays in memory, and HeaRT's negatives stay in the cache.
+    """
+    with explained_exhaustion():
+        job, dataset = _load_inputs(job)
+        for seed in job.seeds:
+            split = build_split(job, dataset, seed)
+            if not isinstance(split, HeartSplit):
+                return
+            _ = split.stages
+
+
+def _load_inputs(job: Job, objects: Objects = None) -> tuple[Job, Dataset]:
     """The job's dataset, and the job with the settings that depend on it."""
     import_plugin(job.plugin)
     _check_before_loading(job)

@@ -61,12 +61,13 @@ class Answers:
         """Add `via` for the [2, P] pairs if they are to be explained, and the node table's `titles`."""
         if explain:
             via = via_nodes(self.dataset.graph, pairs)
-            frame["via"] = joined(self.names.all.take(via.flatten().numpy()), via)
+            frame["via"] = as_text(joined(self.names.all.take(via.flatten().numpy()), via))
         for title in titles:
             for end, nodes in zip(SIDES, pairs, strict=True):
                 frame[f"{end}_{title}"] = self._node_columns.of(nodes, title)
             if explain:
-                frame[f"via_{title}"] = joined(self._node_columns.of(via.flatten(), title), via)
+                texts = self._node_columns.of(via.flatten(), title)
+                frame[f"via_{title}"] = as_text(joined(texts, via))
 
     def meaning(self, frame: pd.DataFrame, missing: float | None) -> str:
         """A sentence on what the numbers of a table mean."""
@@ -82,3 +83,8 @@ class Answers:
     @cached_property
     def _node_columns(self) -> NodeColumns:
         return NodeColumns(self.dataset, self.names)
+
+
+def as_text(values: list[str]) -> pd.Index:
+    """A column of texts, which has that type even in a table without rows."""
+    return pd.Index(values, dtype=str)

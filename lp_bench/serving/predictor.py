@@ -14,9 +14,8 @@ from torch import Tensor
 
 from lp_bench.checks import choice, count, flag
 from lp_bench.data.dataset import Dataset
-from lp_bench.data.files.tables import SIDES
 from lp_bench.errors import LPBenchWarning, require
-from lp_bench.graph import Graph, PairSet
+from lp_bench.graph import PairSet
 from lp_bench.graph.growth import numbers_in
 from lp_bench.host import host_preserved
 from lp_bench.markup import element
@@ -29,16 +28,17 @@ from lp_bench.models.top_pairs import is_small, top_pairs
 from lp_bench.models.view_model import ViewModel
 from lp_bench.runs.memory import explained_exhaustion
 from lp_bench.runs.output.result import Result, best_run
-from lp_bench.serving.answers import Answers, Show
+from lp_bench.serving.answers import Answers, Show, as_text
 from lp_bench.serving.names import Names
 from lp_bench.serving.new_edges import add_new_edges
 from lp_bench.serving.new_nodes import add_new_nodes
 from lp_bench.serving.opening import open_run
 from lp_bench.serving.pair_views import views_without_own_edges
 from lp_bench.serving.reasons import reasons
+from lp_bench.serving.requests import Requests
+from lp_bench.serving.shards import NO_SHARDS_OF_TOP, NO_SHARDS_OF_VIEWS, Shard, part_of
 from lp_bench.serving.similar import similar_nodes
 
-MAX_ROWS = 2**28
 MAX_TOP = 2**24
 _MANY_ROWS = 2**22  # With fewer, the answer itself is not what fills the memory.
 _SHORTLIST = "Only a shortlist per node was scored; exact=true scores every pair."
@@ -89,6 +89,7 @@ class Predictor:
         #: What turns scores into probabilities. A run that made no lists has none.
         self.calibration = calibration
         self.answers = Answers(dataset, self.names, calibration)
+        self._requests = Requests(self.graph, self.names, new)
 
     def __repr__(self) -> str:
         return f"<Predictor: {self._description()}>"
@@ -106,16 +107,26 @@ class Predictor:
         edges = f"{self.graph.num_edges:,} {kind} edges"
         return f"{type(self.model).__name__} on {nodes} nodes and {edges}"
 
-    def score(self, pairs: Any) -> np.ndarray:
+    def score(self, pairs: Any, *, shard: Shard = None) -> np.ndarray:
         """One score for each (source, target) in a list, a DataFrame or a file."""
-        return self.score_table(pairs)["score"].to_numpy(copy=True)
+        return self.score_table(pairs, shard=shard)["score"].to_numpy(copy=True)
 
     def score_table(
-        self, pairs: Any, explain: bool = False, show: Show = (), **reading: Any
+        self,
+        pairs: Any,
+        explain: bool = False,
+        show: Show = (),
+        *,
+        shard: Shard = None,
+        **reading: Any,
     ) -> pd.DataFrame:
-        """The columns source, target and score, in the order and orientation given."""
+        """The columns source, target and score, in the order and orientation given.
+
+        The other arguments are those of `top_k`. A `shard` is a run of the pairs.
+        """
         titles = self.answers.titles(show)
         index = self.names.pairs(self.names.table(pairs, "pairs", **reading))
+        index = part_of(index, shard)
         encoding = self._recommender.encoding
         with explained_exhaustion(_remedy(index.shape[1], "score fewer pairs at a time")):
             pair_set = PairSet(index.to(self.model.device), self.graph.space)
@@ -136,6 +147,7 @@ class Predictor:
         side: str = "source",
         show: Show = (),
         missing: float | None = None,
+        shard: Shard = None,
         **reading: Any,
     ) -> pd.DataFrame:
         """Up to `k` new links for each of `nodes`.
@@ -152,13 +164,18 @@ class Predictor:
             show: Columns of the node table to add, such as titles.
             missing: The share of all links that the data lacks, for the probabilities. It is 0.1
                 by default.
+            shard: `"I/N"` or `(I, N)`, for the I-th of N equal runs of the nodes, counted from 1.
+                The tables of all N shards, one after another, are the whole table.
             reading: `header` and `encoding`, for files that could be read in two ways.
         """
         titles = self.answers.titles(show)
         missing = self.answers.missing_share(missing)
-        asked, asked_are_targets = self._asked_nodes(nodes, side, reading)
-        rows = self._checked_rows(k, asked)
-        allowed, barred_pairs = self._narrowed(candidates, exclude, not asked_are_targets, reading)
+        asked, asked_are_targets = self._requests.asked_nodes(nodes, side, reading)
+        asked = part_of(asked, shard)
+        rows = self._requests.checked_rows(k, asked)
+        allowed, barred_pairs = self._requests.narrowed(
+            candidates, exclude, not asked_are_targets, reading
+        )
         recommender = self._recommender
         fewer = "ask for fewer nodes at a time" if k == 1 else "lower k, or ask for fewer nodes"
         with explained_exhaustion(_remedy(rows, fewer)):
@@ -185,13 +202,16 @@ class Predictor:
     ) -> pd.DataFrame:
         """The `n` best new links of the whole graph, or of `nodes`, each once.
 
-        The columns and the other arguments are those of `top_k`.
+        The columns and the other arguments are those of `top_k`, but there is no `shard`.
         """
+        require("shard" not in reading, NO_SHARDS_OF_TOP)
         titles = self.answers.titles(show)
         missing = self.answers.missing_share(missing)
         n = count("top", n, most=MAX_TOP)
-        asked, asked_are_targets = self._asked_nodes(nodes, side, reading)
-        allowed, barred_pairs = self._narrowed(candidates, exclude, not asked_are_targets, reading)
+        asked, asked_are_targets = self._requests.asked_nodes(nodes, side, reading)
+        allowed, barred_pairs = self._requests.narrowed(
+            candidates, exclude, not asked_are_targets, reading
+        )
         recommender = self._recommender
         with explained_exhaustion(_remedy(n, "lower top")):
             scores, pairs = top_pairs(recommender, asked, n, allowed, barred_pairs, exact)
@@ -208,6 +228,7 @@ class Predictor:
         candidates: Any = None,
         side: str = "source",
         show: Show = (),
+        shard: Shard = None,
         **reading: Any,
     ) -> pd.DataFrame:
         """Up to `k` nodes of the same kind that are most like each of `nodes`, linked or not.
@@ -217,9 +238,10 @@ class Predictor:
         `top_k`.
         """
         titles = self.answers.titles(show)
-        asked, are_targets = self._asked_nodes(nodes, side, reading)
-        rows = self._checked_rows(k, asked)
-        allowed, _ = self._narrowed(candidates, None, are_targets, reading)
+        asked, are_targets = self._requests.asked_nodes(nodes, side, reading)
+        asked = part_of(asked, shard)
+        rows = self._requests.checked_rows(k, asked)
+        allowed, _ = self._requests.narrowed(candidates, None, are_targets, reading)
         with explained_exhaustion(_remedy(rows, "lower k, or ask for fewer nodes")):
             k = min(k, self.graph.num_nodes)
             cosines, others = similar_nodes(self.graph, asked, k, allowed)
@@ -234,6 +256,7 @@ class Predictor:
         A pair that is a link is described without its own edge, so the table can train a
         classifier. Give links and unlinked pairs in one call: they are then treated alike.
         """
+        require("shard" not in reading, NO_SHARDS_OF_VIEWS)
         model = self.model
         require(
             isinstance(model, ViewModel),
@@ -285,44 +308,6 @@ class Predictor:
         with explained_exhaustion(_MODEL_TOO_LARGE):
             return Recommender(self.model, self.graph)
 
-    def _asked_nodes(self, nodes: Any, side: str, reading: dict[str, Any]) -> tuple[Tensor, bool]:
-        """The numbers of the nodes to serve, and whether they are of the target side."""
-        space = self.graph.space
-        are_targets = choice("side", side, SIDES) == "target"
-        if nodes is not None:
-            return self.names.nodes(nodes, "nodes", are_targets, **reading), are_targets
-        if self.new is not None:
-            return self.new, bool(space.side_of(self.new[0]) == 1)
-        everyone = space.targets if are_targets else space.sources
-        return torch.arange(everyone.start, everyone.stop), are_targets
-
-    def _narrowed(
-        self, candidates: Any, exclude: Any, offers_targets: bool, reading: dict[str, Any]
-    ) -> tuple[Tensor | None, Graph | None]:
-        """An [N] mask of the nodes that may be offered, and the pairs that may not. None is all."""
-        names = self.names
-        allowed = torch.ones(self.graph.num_nodes, dtype=torch.bool)
-        barred_pairs = None
-        if candidates is not None:
-            allowed.fill_(False)
-            allowed[names.nodes(candidates, "candidates", offers_targets, **reading)] = True
-        if exclude is not None:
-            table = names.listed(exclude, "exclude", **reading)
-            if table.width == 1:
-                allowed[names.numbers(table, 0, offers_targets)] = False
-            else:
-                barred_pairs = self.graph.with_edges(names.pairs(table))
-        return None if allowed.all() else allowed, barred_pairs
-
-    def _checked_rows(self, k: int, asked: Tensor) -> int:
-        rows = min(count("k", k), self.graph.num_nodes) * len(asked)
-        require(
-            rows <= MAX_ROWS,
-            f"k={k} for {len(asked):,} nodes is over the limit of {MAX_ROWS:,} rows: "
-            "lower k or list nodes.",
-        )
-        return rows
-
     def _described(
         self, frame: pd.DataFrame, pairs: Tensor, explain: bool, titles: list[str]
     ) -> pd.DataFrame:
@@ -330,7 +315,8 @@ class Predictor:
         if explain and isinstance(self.model, ExplainsScores):
             encoding = self._recommender.encoding
             on_device = pairs.to(self.model.device)
-            frame["why"] = reasons(self.model, encoding, on_device, self.graph.num_nodes)
+            why = reasons(self.model, encoding, on_device, self.graph.num_nodes)
+            frame["why"] = as_text(why)
         self.answers.describe(frame, pairs, explain, titles)
         return frame
 

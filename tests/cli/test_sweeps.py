@@ -4,12 +4,14 @@ import signal
 import subprocess
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+from hydra.core.plugins import Plugins
+from hydra.plugins.sweeper import Sweeper
 
 from lp_bench.runs.output.result import Result
-from lp_bench.runs.settings.composing import composed
 
 COMMAND = [sys.executable, "-um", "lp_bench"]
 
@@ -84,10 +86,22 @@ def test_parallel_launchers_give_the_serial_results(cli, files, launcher):
     assert summaries("parallel") == summaries("serial") != {}
 
 
-def test_the_slurm_preset_asks_for_one_gpu_per_job():
-    with composed(["hydra/launcher=slurm"]) as config:
-        launcher = config.hydra.launcher
-    assert launcher._target_.endswith("SlurmLauncher") and launcher.gpus_per_node == 1
+def test_a_large_sweep_on_slurm_is_several_arrays_whose_jobs_may_resume(cli, monkeypatch):
+    launchers = []
+    arrays = []
+
+    def launch(launcher, jobs, initial_job_idx):
+        launchers.append(launcher.params)
+        arrays.append(len(jobs))
+        return []
+
+    Plugins.instance()  # Hydra imports its plugins anew when it first looks for them.
+    plugin = import_module("hydra_plugins.hydra_submitit_launcher.submitit_launcher")
+    monkeypatch.setattr(plugin.SlurmLauncher, "launch", launch)
+    monkeypatch.setattr(Sweeper, "validate_batch_is_legal", lambda *_: None)
+    cli("-m", "seed=range(2100)", "hydra/launcher=slurm")
+    assert arrays == [1000, 1000, 100]
+    assert launchers[0]["gpus_per_node"] == 1 and launchers[0]["max_num_timeout"] > 0
 
 
 def test_a_changed_teacher_or_a_damaged_model_is_computed_again(cli, files):

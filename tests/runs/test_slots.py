@@ -5,9 +5,11 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
-from lp_bench.runs import slots
+from lp_bench.data.splits import heart
+from lp_bench.runs import building, slots
 from lp_bench.runs.settings.config import job_and_folder
 from lp_bench.runs.training.hardware import Hardware
 
@@ -44,3 +46,24 @@ def test_a_killed_worker_frees_its_slot():
     worker.communicate()
     with slots.claim(Path(), ["gpu", "other"], 1) as places:
         assert places == [0]
+
+
+def test_loading_and_heart_negatives_come_before_the_slot(cli, files, monkeypatch):
+    events = []
+    on_cpu = Hardware((), 1, "32-true", 1, {})
+
+    @contextmanager
+    def gpu_slots(job, hardware):
+        events.append("slot")
+        yield on_cpu
+
+    def watched(module, name):
+        function = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given: events.append(name) or function(*given))
+
+    monkeypatch.setattr(Hardware, "of", lambda _: on_cpu.on_gpus([0]))
+    monkeypatch.setattr(slots, "gpu_slots", gpu_slots)
+    watched(building, "_make_dataset")
+    watched(heart, "hardest")
+    cli("-m", *files, "model=ra", "split=heart", "split.negatives=10", "runs=2")
+    assert events == ["_make_dataset", *4 * ["hardest"], "slot"]

@@ -36,6 +36,7 @@ def test_offline_wandb_jobs_stay_separate(cli, files, monkeypatch):
             *files,
             "model=sgcn",
             "lr=0.01,-1,0.1",
+            "++model.monitor=hits@10",
             "logger=wandb",
             "logger.mode=offline",
             "trainer.max_epochs=3",
@@ -46,12 +47,15 @@ def test_offline_wandb_jobs_stay_separate(cli, files, monkeypatch):
         wandb.teardown()
     assert len({run["id"] for run in runs}) == len(list(Path("sweep").rglob("*.wandb"))) == 3
     assert len({run["group"] for run in runs}) == 1
-    assert [(run["config"]["model.lr"], run["exit_code"]) for run in runs] == [
+    assert [(run["config"]["model_settings"]["lr"], run["exit_code"]) for run in runs] == [
         (0.01, 0),
         (-1, 1),
         (0.1, 0),
     ]
-    assert {"final/test/auc", "valid/auc", "train/loss", "results"} <= runs[0]["summary"]
+    logged = runs[0]["summary"]
+    assert {"final/test/hits_at_20", "valid/hits_at_10", "train/loss", "results"} <= logged
+    assert not [name for name in (*logged, *runs[0]["config"]) if {"@", "."} & set(name)]
+    assert runs[0]["config"]["model"] == "sgcn"
 
 
 def test_the_dashboard_builds_without_a_server():

@@ -5,3 +5,5 @@ cpus_per_task: 4
 gpus_per_node: 1
 mem_gb: 32
 array_parallelism: 32
+# A job that reaches timeout_min goes back into the queue this often, and resumes from its checkpoint.
+max_num_timeout: 10

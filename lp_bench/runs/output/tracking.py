@@ -11,6 +11,7 @@ from pytorch_lightning.loggers import Logger
 from lp_bench.checks import choice
 from lp_bench.errors import LPBenchError
 from lp_bench.runs.output.result import CURVES_FILE, Result, flattened
+from lp_bench.runs.output.wandb_names import wandb_config, wandb_name
 from lp_bench.runs.settings.job import Job
 from lp_bench.storage.writing import atomic
 
@@ -44,6 +45,23 @@ class CsvLogger(Logger):
                 writer.writeheader()
                 writer.writerows(self.rows)
         self._due = time.monotonic() + _WRITE_SECONDS
+
+
+class WandbLogger(Logger):
+    """Logs to a W&B run that is already open, under the names that W&B accepts."""
+
+    name = "wandb"
+    version = 0
+
+    def __init__(self, run: Any) -> None:
+        super().__init__()
+        self.run = run
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        """The run got the settings when it began."""
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self.run.log({wandb_name(name): value for name, value in metrics.items()})
 
 
 class Tracker:
@@ -90,7 +108,7 @@ class WandbTracker(Tracker):
                 entity=entity,
                 group=group,
                 name="-".join(job.names.values()),
-                config=flattened(job.config) | job.names,
+                config=wandb_config(job.config, job.names),
                 dir=folder,
                 mode=mode,  # type: ignore[arg-type]
                 reinit="create_new",
@@ -105,9 +123,7 @@ class WandbTracker(Tracker):
         self.run.define_metric("valid/*", step_metric="epoch")
 
     def loggers(self, seed_folder: Path) -> list[Logger]:
-        from pytorch_lightning.loggers import WandbLogger
-
-        return [*super().loggers(seed_folder), WandbLogger(experiment=self.run)]
+        return [*super().loggers(seed_folder), WandbLogger(self.run)]
 
     def finish(self, result: Result | None) -> None:
         if result is None:
@@ -121,11 +137,11 @@ class WandbTracker(Tracker):
     def _log_result(self, result: Result) -> None:
         import wandb
 
-        self.run.summary.update(dict(_summary(result)))
+        self.run.summary.update({wandb_name(name): value for name, value in _summary(result)})
         rows = [flattened(run) for run in result["runs"]]
         columns = _columns_of(rows)
         cells = [[row.get(column) for column in columns] for row in rows]
-        self.run.log({"results": wandb.Table(columns, cells)})
+        self.run.log({"results": wandb.Table([wandb_name(column) for column in columns], cells)})
 
     def _upload(self, result: Result) -> None:
         import wandb
