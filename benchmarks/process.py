@@ -20,7 +20,7 @@ TUNINGS = {
     "use_huge_pages": LARGE,
     "keep_freed_memory": MAIN,
     "collector_paused": SHORT,
-    "scipy_signal_deferred": SHORT,
+    "optional_imports_skipped": SHORT,
 }
 COMMAND_LINE = """
 import contextlib, runpy, sys

@@ -7,7 +7,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args
 
 from lp_bench.checks import unknown
-from lp_bench.errors import require
+from lp_bench.errors import LPBenchError, require
 
 _NAMED = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number"}
@@ -42,8 +42,9 @@ def takes_any_setting(target: Callable[..., Any]) -> bool:
 
 def check_name(group: str, name: str, known: list[str]) -> None:
     """Refuse the setting `group.name` unless it is known, and suggest the nearest that is."""
-    options = [f"{group}.{option}" for option in known]
-    require(name in known, unknown("setting", f"{group}.{name}", options))
+    if name not in known:
+        options = [f"{group}.{option}" for option in known]
+        raise LPBenchError(unknown("setting", f"{group}.{name}", options))
 
 
 def check_type(setting: str, value: Any, annotation: Any) -> None:

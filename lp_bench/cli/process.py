@@ -11,13 +11,12 @@ import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 # The numbers of two settings of glibc's allocator, from malloc.h.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
+_UNUSED_BY_TORCHMETRICS = ("matplotlib", "scipy")
 
 
 @contextmanager
@@ -28,7 +27,7 @@ def tuned_imports() -> Iterator[None]:
         return
     use_huge_pages()
     keep_freed_memory()
-    with collector_paused(), scipy_signal_deferred():
+    with collector_paused(), optional_imports_skipped():
         yield
 
 
@@ -58,29 +57,29 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextmanager
-def scipy_signal_deferred() -> Iterator[None]:
-    """torchmetrics imports all of scipy.signal, only to see that it has the name `hamming`.
+def optional_imports_skipped() -> Iterator[None]:
+    """torchmetrics imports pyplot and scipy.signal if they are installed, for plots and for audio.
 
-    Within the block, a stand-in has that name. It loads the real module for any other.
+    Within the block, the helpers that it asks say that they are not. Any code can still import them.
     """
-    stand_in = ModuleType("scipy.signal")
+    from lightning_utilities.core import imports
 
-    def withdraw() -> None:
-        if sys.modules.get(stand_in.__name__) is stand_in:
-            del sys.modules[stand_in.__name__]
+    class Requirement(imports.RequirementCache):
+        def __bool__(self) -> bool:
+            return self.requirement not in _UNUSED_BY_TORCHMETRICS and super().__bool__()
 
-    def from_real_module(name: str) -> object:
-        if name == "__file__":  # `inspect` asks every module for it.
-            raise AttributeError(name)
-        withdraw()
-        return getattr(import_module(stand_in.__name__), name)
+    def is_available(package: str) -> bool:
+        return package not in _UNUSED_BY_TORCHMETRICS and package_available(package)
 
-    vars(stand_in).update(hamming=None, __getattr__=from_real_module)
-    sys.modules.setdefault(stand_in.__name__, stand_in)
+    requirement_cache = imports.RequirementCache
+    package_available = imports.package_available
+    vars(imports).update(RequirementCache=Requirement, package_available=is_available)
     try:
         yield
     finally:
-        withdraw()
+        vars(imports).update(
+            RequirementCache=requirement_cache, package_available=package_available
+        )
 
 
 @contextmanager

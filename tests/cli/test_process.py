@@ -41,16 +41,15 @@ def test_a_signal_ends_a_job_quietly(files):
     assert not list(Path("run").rglob("*.*"))
 
 
-def test_tuned_imports_leave_scipy_and_the_collector_whole():
+def test_tuned_imports_skip_optional_libraries_and_leave_them_usable():
     code = """
-import gc
+import gc, sys
 from lp_bench.cli.process import tuned_imports
 with tuned_imports():
-    import scipy.signal
-    assert scipy.signal.hamming is None
-    from scipy.signal import convolve
-assert convolve([1, 2], [1, 1]).tolist() == [1, 3, 2]
-assert scipy.signal.convolve is convolve and gc.isenabled()
+    import torchmetrics
+assert not {"matplotlib", "scipy.signal"} & set(sys.modules)
+from lightning_utilities.core.imports import RequirementCache, package_available
+assert RequirementCache("matplotlib") and package_available("scipy") and gc.isenabled()
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

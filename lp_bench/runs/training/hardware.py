@@ -14,6 +14,7 @@ from lp_bench.checks import choice, count
 from lp_bench.errors import LPBenchError, require
 from lp_bench.host import own_random_state
 from lp_bench.runs.training.ddp import ddp_arguments
+from lp_bench.runs.training.fast_paths import NoProfiler
 from lp_bench.runs.training.launch import Launch, find_launch
 from lp_bench.team import Team
 
@@ -132,6 +133,7 @@ class Hardware:
             "max_epochs": self.max_epochs or epochs,
             # Under Slurm, Lightning would take each job of a sweep for one rank of a larger run.
             "plugins": [LightningEnvironment()],
+            "profiler": NoProfiler(),
         }
         if self.team.size > 1:
             arguments |= ddp_arguments(self.team)
