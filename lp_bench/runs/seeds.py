@@ -86,6 +86,8 @@ def run_seed(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> d
         beside = evaluate_model(companion, split, job, outcome.monitor, hardware)
         part["beside"][name] = _part(seed, companion, beside, {"fit": fit_seconds})
 
+    if not hardware.team.leads:
+        return part
     save_model(folder / MODEL_FILE, model, model_arguments(job), job.plugins)
     if job.save:
         save_split(folder, split, tables="split" in job.save)
@@ -98,7 +100,8 @@ def run_seed(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> d
 def refit_on_all_edges(setup: Setup, split: Split, tested: Path, epochs: int, path: Path) -> None:
     """Train the model in the file `tested` again from the start, on every known edge."""
     job = setup.job
-    chosen = job.model.settings | load_model(tested).saved_settings()
+    team = setup.hardware.team
+    chosen = job.model.settings | team.from_leader(lambda: load_model(tested).saved_settings())
     job = replace(job, model=Choice(job.model.name, chosen))
     training = build_training(job, split, split.dataset.graph)
     with setup.hardware.seeded(split.seed):
@@ -106,7 +109,8 @@ def refit_on_all_edges(setup: Setup, split: Split, tested: Path, epochs: int, pa
         if setup.teacher is not None:
             _teach(setup, model, split)
         refit(model, training, setup.hardware, epochs)
-    save_model(path, model, model_arguments(job), job.plugins)
+    if team.leads:
+        save_model(path, model, model_arguments(job), job.plugins)
     edges = training.graph.num_edges
     setup.screen.line("Refit", f"on all {edges:,} edges, for predict and export")
 

@@ -20,7 +20,8 @@ from lp_bench.runs.settings.job import Job
 from lp_bench.runs.training.checkpoint import Checkpoint
 from lp_bench.runs.training.fitting import fit, monitor_of
 from lp_bench.runs.training.hardware import Hardware
-from lp_bench.storage.cache import Entry, cache_folder, cached
+from lp_bench.runs.training.team_cache import cached_by_team
+from lp_bench.storage.cache import Entry, cache_folder
 from lp_bench.storage.code import code_digest
 from lp_bench.storage.tensors import digest
 
@@ -74,8 +75,9 @@ class NamedModel:
                 tensors, header = pack(model, model_arguments(job), job.plugins)
                 return tensors, header | {"seconds": outcome.seconds}
 
-            tensors, header = cached("models", key, make)
-            checkpoint.path.unlink(missing_ok=True)
+            tensors, header = cached_by_team(hardware.team, "models", key, make)
+            if hardware.team.leads:
+                checkpoint.path.unlink(missing_ok=True)
         return Fitted(unpack(tensors, header), header["seconds"])
 
     def _key(self, split: Split, monitor: str) -> str:
