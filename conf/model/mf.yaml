@@ -9,5 +9,6 @@ batch_size: 16777216
 loss: bce
 negatives_per_positive: 1
 positive_weight: 1.0
+observed_share: 1.0
 weight_decay: 0.0
 validate_every: 1

@@ -13,6 +13,7 @@ batch_size: 16777216
 loss: bce
 negatives_per_positive: 1
 positive_weight: 1.0
+observed_share: 1.0
 weight_decay: 0.0
 hide_targets: false
 validate_every: 1

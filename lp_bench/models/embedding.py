@@ -67,8 +67,8 @@ def _decoder_depth(decoder: str, layers: int | None) -> int:
     if layers is None:
         return _USUAL_DECODER_LAYERS
     require(
-        decoder != "dot",
-        "model.decoder_layers is the depth of an MLP and model.decoder=dot has none: "
+        decoder == "mlp",
+        f"model.decoder_layers is the depth of an MLP and model.decoder={decoder} has none: "
         "set it to null, or use model.decoder=mlp.",
     )
     return count("model.decoder_layers", layers, most=_MOST_DECODER_LAYERS)
@@ -81,15 +81,17 @@ class EmbeddingModel(LinkPredictor):
     graph, the decoder pairs the first half of u's vector with the second half of v's.
 
     Its `loss` may also be `all_pairs`, where each step scores every possible link. The decoder must
-    then be an inner product: `dot`, or `mlp` with one layer.
+    then be `dot` or `signed`.
 
     Args:
         hidden: The width of a node's vector. Where it has a source and a target half, it is even.
-        decoder: `dot` scores a pair by the inner product, and `mlp` by an MLP on z_u * z_v.
+        decoder: `dot` scores a pair by the inner product, `signed` by one in which half of the
+            columns count negatively, and `mlp` by an MLP on z_u * z_v.
         dropout: The rate between layers, also in the decoder.
         input_dropout: The rate on the features that `inputs` returns.
         decoder_layers: The depth of the `mlp` decoder. Unset: 2.
         positive_weight: How many non-edges an edge counts for under `loss=all_pairs`.
+        observed_share: The share of all true links that `loss=all_pairs` takes the edges to be.
         training: The settings of `LinkPredictor`.
     """
 
@@ -106,6 +108,7 @@ class EmbeddingModel(LinkPredictor):
         input_dropout: float = 0.0,
         decoder_layers: int | None = None,
         positive_weight: float = 1.0,
+        observed_share: float = 1.0,
         **training: Any,
     ) -> None:
         super().__init__(shape, **training)
@@ -118,19 +121,22 @@ class EmbeddingModel(LinkPredictor):
         self.decoder = make_decoder(decoder, hidden, dropout, has_halves, depth)
         self.chunk_size = self.decoder.chunk_size
         self.positive_weight = number("model.positive_weight", positive_weight)
+        self.observed_share = number("model.observed_share", observed_share)
+        require(observed_share <= 1, "model.observed_share is a share: use a number up to 1.")
         self._check_loss()
 
     def _check_loss(self) -> None:
         if self.loss_name != "all_pairs":
             require(
-                self.positive_weight == 1,
-                "model.positive_weight acts only with model.loss=all_pairs: leave it at 1.",
+                self.positive_weight == 1 and self.observed_share == 1,
+                "model.positive_weight and model.observed_share act only with "
+                "model.loss=all_pairs: leave them at 1.",
             )
             return
         require(
             is_bilinear(self.decoder),
-            "model.loss=all_pairs needs a decoder that is an inner product: use model.decoder=dot, "
-            "or model.decoder=mlp with model.decoder_layers=1.",
+            "model.loss=all_pairs needs a decoder that is an inner product: use model.decoder=dot "
+            "or model.decoder=signed.",
         )
         require(
             self.negatives_per_positive == 1,
@@ -154,7 +160,7 @@ class EmbeddingModel(LinkPredictor):
         return self.decoder(self._checked(encoding, pairs.num_nodes), pairs)
 
     def pairs_at_once(self) -> int:
-        if self.scores_by_inner_product:
+        if is_bilinear(self.decoder):
             return self.chunk_size
         return items_at_once(self.device, self.chunk_size, BYTES_PER_COLUMN * self.hidden)
 
@@ -194,7 +200,7 @@ class EmbeddingModel(LinkPredictor):
         require(
             not (self.dropout and is_bilinear(self.decoder)),
             "model.dropout acts on hidden layers and this model has none: leave it out, "
-            "or use model.decoder=mlp with two layers or more.",
+            "or use model.decoder=mlp.",
         )
 
     def label_term(self, batch: Batch) -> Term:
@@ -212,10 +218,13 @@ class EmbeddingModel(LinkPredictor):
         return Term(pairs.u, pairs.v[:, None], batch.labels[:, None], loss)
 
     def loss(self, batch: Batch) -> Tensor:
-        if self.scores_by_inner_product and self.loss_name != "all_pairs":
+        if is_bilinear(self.decoder) and self.loss_name != "all_pairs":
             return super().loss(batch)
         z = self._checked(self.training_encoding(batch.graph), batch.graph.num_nodes)
         if self.loss_name == "all_pairs":
             sources, targets = factors(self.decoder, z)
-            return all_pairs_loss(sources, targets, batch.training.graph, self.positive_weight)
+            graph = batch.training.graph
+            return all_pairs_loss(
+                sources, targets, graph, self.positive_weight, self.observed_share
+            )
         return self.decoder.loss(z, [self.label_term(batch)])

@@ -152,6 +152,10 @@ class Node2Vec(MatrixFactorization):
         self.walks = count("model.walks", walks)
         self.length = count("model.length", length, most=1000)
         self.window = count("model.window", window, most=length)
+        require(
+            feature_layers or settings.get("decoder") != "signed",
+            "The walks fit plain inner products: use model.decoder=dot or model.decoder=mlp.",
+        )
         self.joined = None
         if count("model.feature_layers", feature_layers, least=0, most=MAX_LAYERS):
             require(

@@ -29,13 +29,15 @@ def check_pair_count(graph: Graph) -> None:
 
 
 def all_pairs_loss(
-    sources: Tensor, targets: Tensor, graph: Graph, positive_weight: float
+    sources: Tensor, targets: Tensor, graph: Graph, positive_weight: float, observed_share: float
 ) -> Tensor:
     """The mean binary cross-entropy over all possible links, where u → v has the logit <s_u, t_v>.
 
     s and t are the rows of the [N, D] `sources` and `targets`. An edge counts `positive_weight`
-    times. With a weight of 1, this is the loss of Kipf and Welling's "Variational Graph
-    Auto-Encoders" (2016) as HeaRT runs it.
+    times. A pair is taken to be an edge with the probability c σ(logit), where c is the
+    `observed_share` of the true links. Below 1, it bounds the cost of a high logit for a non-edge,
+    which may be a link that is still missing. With both at 1, this is the graph autoencoder of
+    Kipf and Welling (2016) as HeaRT runs it.
 
     It is differentiated a block of sources at a time, so no [N, N] matrix is ever held.
     """
@@ -54,7 +56,7 @@ def all_pairs_loss(
         logits = dense_product(block_targets, block_sources.T)  # [targets, sources]
         table = at_least_single(logits.detach())
         _mask_impossible(table, graph, columns)
-        value, slopes = _cross_entropy(table, edges, positive_weight)
+        value, slopes = _cross_entropy(table, edges, positive_weight, observed_share)
         grads = torch.autograd.grad(logits, [block_sources, block_targets], slopes)
         source_grad[columns] += grads[0]
         target_grad[rows] += grads[1]
@@ -100,14 +102,22 @@ def _mask_impossible(table: Tensor, graph: Graph, sources: slice) -> None:
     among_sources.masked_fill_(target_is_not_later, -math.inf)
 
 
-def _cross_entropy(table: Tensor, edges: Tensor, positive_weight: float) -> tuple[Tensor, Tensor]:
+def _cross_entropy(
+    table: Tensor, edges: Tensor, positive_weight: float, observed_share: float
+) -> tuple[Tensor, Tensor]:
     """The summed loss of a table of logits whose cells `edges` are links, and its gradient.
 
-    A non-edge with the logit x costs softplus(x), and an edge costs w softplus(-x).
+    With the logit x, an edge costs -w log(c σ(x)) = w (softplus(-x) - log c), and a non-edge costs
+    -log(1 - c σ(x)) = softplus(x) - softplus(x + log(1 - c)).
     """
     edge_logits = table.take(edges)
     table.view(-1).index_fill_(0, edges, -math.inf)
-    value = softplus(table).sum() + positive_weight * softplus(-edge_logits).sum()
-    slopes = table.sigmoid_()
+    edge_costs = softplus(-edge_logits) - math.log(observed_share)
+    value = positive_weight * edge_costs.sum() + softplus(table).sum()
+    slopes = table.sigmoid()
+    if observed_share < 1:
+        table += math.log(1 - observed_share)
+        value -= softplus(table).sum()
+        slopes -= table.sigmoid_()
     slopes.view(-1).index_copy_(0, edges, -positive_weight * torch.sigmoid(-edge_logits))
     return value, slopes

@@ -3,8 +3,9 @@
 Only `DirectedDecoder` tells (u, v) from (v, u).
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -58,18 +59,44 @@ def sources_and_targets(z: Tensor) -> tuple[Tensor, Tensor]:
     return sources, targets
 
 
-class DotDecoder(nn.Module):
-    """<z_u, z_v>."""
+class BilinearDecoder(nn.Module, ABC):
+    """A decoder whose logits for all pairs are one matrix product."""
 
     chunk_size = 2**22
+
+    @abstractmethod
+    def factors(self, sources: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The [N, H] vectors of the two ends -> [N, H] S and T, where S Tᵀ holds the logits."""
+
+    def loss(self, z: Tensor, terms: Iterable[Term]) -> Tensor:
+        """The sum of the terms, for [N, H] vectors."""
+        first, *others = [term.value(self(z, Pairs(term.pairs(), len(z)))) for term in terms]
+        return sum(others, start=first)
+
+
+class DotDecoder(BilinearDecoder):
+    """<z_u, z_v>."""
 
     def forward(self, z: Tensor, pairs: Pairs) -> Tensor:
         return pairs.dot(z)
 
-    def loss(self, z: Tensor, terms: Iterable[Term]) -> Tensor:
-        """The sum of the terms, for [N, H] vectors."""
-        first, *others = [term.value(Pairs(term.pairs(), len(z)).dot(z)) for term in terms]
-        return sum(others, start=first)
+    def factors(self, sources: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return sources, targets
+
+
+class SignedDecoder(BilinearDecoder):
+    """<a_u, a_v> - <b_u, b_v>, where z = [a, b].
+
+    A plain inner product cannot link two groups without also linking each group to itself.
+    """
+
+    def forward(self, z: Tensor, pairs: Pairs) -> Tensor:
+        attracting, repelling = z.tensor_split(2, dim=1)
+        return pairs.dot(attracting.contiguous()) - pairs.dot(repelling.contiguous())
+
+    def factors(self, sources: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        attracting, repelling = sources.tensor_split(2, dim=1)
+        return torch.cat([attracting, -repelling], dim=1), targets
 
 
 class MlpDecoder(nn.Module):
@@ -126,7 +153,7 @@ class DirectedDecoder(nn.Module):
     It reads z as [2N, H / 2], where row 2u is s_u and row 2v + 1 is t_v, so nothing is copied.
     """
 
-    def __init__(self, inner: DotDecoder | MlpDecoder) -> None:
+    def __init__(self, inner: BilinearDecoder | MlpDecoder) -> None:
         super().__init__()
         self.inner = inner
         self.chunk_size = inner.chunk_size
@@ -148,31 +175,23 @@ def _halves_as_rows(z: Tensor) -> Tensor:
 
 
 def is_bilinear(decoder: nn.Module) -> bool:
-    """Whether the decoder is an inner product, with or without weights, and so has `factors`."""
+    """Whether the decoder has `factors`."""
     if isinstance(decoder, DirectedDecoder):
         return is_bilinear(decoder.inner)
-    if isinstance(decoder, MlpDecoder):
-        return len(decoder.mlp) == 1
-    return isinstance(decoder, DotDecoder)
+    return isinstance(decoder, BilinearDecoder)
 
 
-def factors(decoder: nn.Module, z: Tensor) -> tuple[Tensor, Tensor]:
-    """[N, H] vectors -> [N, D] matrices S and T, where S Tᵀ holds all of a bilinear decoder's logits."""
-    sources = z
-    targets = z
+def factors(decoder: Any, z: Tensor) -> tuple[Tensor, Tensor]:
+    """[N, H] vectors -> matrices S and T, where S Tᵀ holds all of a bilinear decoder's logits."""
     if isinstance(decoder, DirectedDecoder):
-        sources, targets = sources_and_targets(z)
-        decoder = decoder.inner
-    if isinstance(decoder, DotDecoder):
-        return sources, targets
-    weight, bias = decoder.parameters()
-    ones = z.new_ones(len(z), 1)  # A further column carries the bias.
-    return torch.cat([sources * weight.T, ones * bias], dim=1), torch.cat([targets, ones], dim=1)
+        assert isinstance(decoder.inner, BilinearDecoder)
+        return decoder.inner.factors(*sources_and_targets(z))
+    return decoder.factors(z, z)
 
 
 def make_decoder(
     name: str, width: int, dropout: float, directed: bool = False, layers: int = 2
-) -> DotDecoder | MlpDecoder | DirectedDecoder:
+) -> BilinearDecoder | MlpDecoder | DirectedDecoder:
     """The decoder that `model.decoder=name` asks for, on vectors of this `width`."""
     if not directed:
         return _symmetric_decoder(name, width, dropout, layers)
@@ -186,7 +205,11 @@ def make_decoder(
 
 def _symmetric_decoder(
     name: str, width: int, dropout: float, layers: int
-) -> DotDecoder | MlpDecoder:
-    if choice("model.decoder", name, ("dot", "mlp")) == "dot":
-        return DotDecoder()
+) -> BilinearDecoder | MlpDecoder:
+    match choice("model.decoder", name, ("dot", "signed", "mlp")):
+        case "dot":
+            return DotDecoder()
+        case "signed":
+            require(width > 1, "model.decoder=signed needs two columns or more: raise hidden.")
+            return SignedDecoder()
     return MlpDecoder(width, dropout, layers)

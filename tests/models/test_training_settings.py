@@ -27,7 +27,9 @@ def by_hand(loss, scores, batch):
 
 @pytest.mark.parametrize("loss", ["bce", "pairwise"])
 @pytest.mark.parametrize("negatives", [1, 3])
-@pytest.mark.parametrize("decoder", [{}, {"decoder": "mlp", "decoder_layers": 3}])
+@pytest.mark.parametrize(
+    "decoder", [{"decoder": "signed"}, {"decoder": "mlp", "decoder_layers": 3}]
+)
 def test_the_loss_and_its_gradients_follow_the_formula(loss, negatives, decoder):
     graph = communities(24)
     settings = {"loss": loss, "negatives_per_positive": negatives, **decoder}
