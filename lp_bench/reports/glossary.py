@@ -25,6 +25,7 @@ _PROTOCOL_SETTINGS = {
     "repeats": "whether a pair that was linked before counts when it links again",
     "test_from": "the time at which the test period starts",
     "valid_from": "the time at which the validation period starts",
+    "targets": "the most held-out links of a stage that are scored",
     "zeros": "how nodes without any similarity rank when hard negatives are chosen",
 }
 

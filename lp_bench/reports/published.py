@@ -11,6 +11,7 @@ PAPER = '"Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, We
 
 # The paper's E-coli graph has 15,660 edges, and the public file has 14,660.
 _OTHER_GRAPH_IN_PAPER = ("ecoli",)
+_HEART_TESTS_WITH_VALID_EDGES = ("ogbl_collab",)
 _SHORT_RUNS_TABLE = 10
 
 DIRLINKBENCH = "DirLinkBench (He and others, 2025)"
@@ -80,7 +81,9 @@ def _tables_with_the_protocol(candidate: Candidate) -> list[int]:
     if split == "ogb":
         return [5]
     if split == "heart" and protocol["negatives"] == "files":  # Generated negatives are harder.
-        return [11, 12]
+        heart_uses_valid_edges = candidate.result["dataset"] in _HEART_TESTS_WITH_VALID_EDGES
+        uses_valid_edges = bool(protocol.get("valid_edges_at_test"))
+        return [11, 12] if uses_valid_edges == heart_uses_valid_edges else []
     if split != "random":
         return []
 

@@ -84,9 +84,12 @@ def test_approximations_and_shortlists_are_marked(cli):
     assert report.says_everywhere("Walks stop at 3 steps.", "shortlists")
 
 
-@pytest.mark.parametrize(("negatives", "shown"), [("files", True), (500, False)])
-def test_published_heart_figures_need_the_official_files(cli, negatives, shown):
-    protocol = {"negatives": negatives, "valid_edges_at_test": False}
+@pytest.mark.parametrize(
+    ("negatives", "valid_edges", "shown"),
+    [("files", False, True), (500, False, False), ("files", True, False)],
+)
+def test_published_heart_figures_need_its_files_and_its_graph(cli, negatives, valid_edges, shown):
+    protocol = {"negatives": negatives, "valid_edges_at_test": valid_edges}
     runs = made_up_runs([{"mrr": 0.1}])
     runs[0]["valid"] = {"mrr": 0.1}
     write_result("a", "ra", runs, split="heart", protocol=protocol, monitor="mrr")

@@ -202,7 +202,8 @@ KINDS: dict[str, Draw] = {
 
 def _use_log_scale(axes: Axes) -> None:
     """A logarithmic x axis with plain numbers."""
-    axes.set_xscale("log")
+    if axes.get_xscale() != "log":
+        axes.set_xscale("log")
     low, high = axes.get_xlim()
     spans_few_decades = high < 1000 * low
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if spans_few_decades else (1,)))
