@@ -3,6 +3,7 @@
 import wandb
 
 from lp_bench.errors import LPBenchError
+from lp_bench.runs.output.wandb_names import wandb_name
 
 try:
     import wandb_workspaces.reports.v2 as panels
@@ -17,7 +18,7 @@ _COMPARED_SETTINGS = ("dataset", "model", "lr", "layers", "hidden")
 
 def workspace(entity: str, project: str, metric: str) -> spaces.Workspace:
     """Panels for the test `metric`, with the runs in order of their validation score."""
-    test_score = panels.SummaryMetric(f"final/test/{metric}")
+    test_score = panels.SummaryMetric(wandb_name(f"final/test/{metric}"))
     sections = [_leaderboard(test_score, metric), _against_time(test_score), _hyperparameters()]
     best_first = spaces.Ordering(spaces.Summary(_SELECTION_SCORE), ascending=False)
     return spaces.Workspace(
