@@ -1,7 +1,8 @@
 # @package _global_
 # Untrained message passing, Table 1 (Hits@100): the three families on graphs with features.
 runs: 10
-preset: paper
+# preset=paper has only the settings that the paper prints.
+preset: paper_tuned
 patience: 250
 hydra:
   mode: MULTIRUN

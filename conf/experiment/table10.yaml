@@ -1,6 +1,7 @@
 # @package _global_
 # Untrained message passing, Table 10: 100 epochs with the settings of Table 9.
 runs: 10
+label: 100 epochs
 preset: paper_100_epochs
 trainer:
   max_epochs: 100

@@ -1,7 +1,8 @@
 # @package _global_
 # Untrained message passing, Table 2 (AUC): graphs without features.
 runs: 10
-preset: paper
+# preset=paper has only the settings that the paper prints.
+preset: paper_tuned
 patience: 250
 model:
   monitor: auc

@@ -79,7 +79,14 @@ def _apply_shorthands(values: dict[str, Any], origin: Origin) -> list[str]:
     if origin.preset is not None:
         names = {group: values[group].name for group in ("dataset", "split", "model")}
         preset = preset_values(origin.preset, names, origin.config_dirs)
-        apply_preset(model.settings, preset, typed=set(map(key_of, origin.overrides)))
+        typed = set(map(key_of, origin.overrides))
+        apply_preset(model.settings, preset, typed)
+        if "negatives" in preset and not any(key.split(".")[0] == "negatives" for key in typed):
+            samplers = options("negatives", origin.config_dirs)
+            name = choice("negatives", preset["negatives"], samplers)
+            with composed([f"negatives={name}"], origin.config_dirs) as config:
+                settings: Any = OmegaConf.to_container(config.negatives, resolve=True)
+            values["negatives"] = Choice(name, settings)
     ignored = []
     for key in MODEL_SHORTHANDS:
         if values[key] is None:

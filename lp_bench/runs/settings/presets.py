@@ -10,10 +10,12 @@ import yaml
 from lp_bench.checks import choice, unknown
 from lp_bench.errors import require
 from lp_bench.runs.settings.composing import CONF
-from lp_bench.runs.settings.job import MODEL_SHORTHANDS
+from lp_bench.runs.settings.job import MODEL_SHORTHANDS, Job
 
-#: These columns say which jobs a row is for. Every other column is a setting of the model.
+#: These columns say which jobs a row is for.
 _JOB_COLUMNS = ("dataset", "split", "model")
+#: The job's sampler, and how many settings validation compared. All other columns set the model.
+_OTHER_COLUMNS = ("negatives", "tried")
 
 
 def preset_values(name: str, job: dict[str, str], config_dirs: Sequence[str]) -> dict[str, Any]:
@@ -29,6 +31,13 @@ def preset_values(name: str, job: dict[str, str], config_dirs: Sequence[str]) ->
                 if all(filled.pop(column, job[column]) == job[column] for column in _JOB_COLUMNS):
                     values |= {key: _value_of(text) for key, text in filled.items()}
     return values
+
+
+def settings_tried(job: Job) -> int | None:
+    """How many settings validation compared to choose the job's row of its preset, if that says."""
+    if job.origin.preset is None:
+        return None
+    return preset_values(job.origin.preset, job.names, job.origin.config_dirs).get("tried")
 
 
 def _tables(name: str, config_dirs: Sequence[str]) -> list[Path]:
@@ -56,6 +65,8 @@ def _value_of(text: str) -> Any:
 def apply_preset(settings: dict[str, Any], preset: dict[str, Any], typed: set[str]) -> None:
     """Write the preset into a model's `settings`, except for the keys that the user `typed`."""
     for key, value in preset.items():
+        if key in _OTHER_COLUMNS:
+            continue
         if key in MODEL_SHORTHANDS and key not in settings:  # As on the command line.
             continue
         *groups, name = key.split(".")
