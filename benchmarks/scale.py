@@ -1,6 +1,6 @@
 """Sampled training and lists on a generated graph, through the command line.
 
-    python benchmarks/scale.py FOLDER [--nodes 5000000] [--models sage sgcn] [--steps 100]
+    python benchmarks/scale.py FOLDER [--nodes 5000000] [--models sage sgcn] [--steps 30]
 
 The graph has ten edges and 256 features for each node. At five million nodes, the folder and the
 cache need 20 GB of disk together. It prints each command's CPU seconds and its peak of private
@@ -104,7 +104,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--nodes", type=int, default=5_000_000, help="a multiple of 5,000")
     parser.add_argument("--models", nargs="+", default=list(FANOUTS), choices=FANOUTS)
-    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--steps", type=int, default=30)
     arguments = parser.parse_args()
     folder = arguments.folder.absolute() / str(arguments.nodes)
     if not (folder / "nodes.csv").exists():

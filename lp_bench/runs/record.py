@@ -17,6 +17,7 @@ from lp_bench.metrics.lists import is_list_metric
 from lp_bench.runs.output.result import summarize
 from lp_bench.runs.seeds import Setup
 from lp_bench.runs.settings.overrides import key_of
+from lp_bench.runs.settings.presets import settings_tried
 from lp_bench.runs.training.companions import NamedModel
 from lp_bench.runs.training.hardware import Hardware
 from lp_bench.runs.training.sanity import lost_to_baselines
@@ -42,6 +43,8 @@ def make_record(setup: Setup, parts: list[Part]) -> dict[str, Any]:
         "protocol": parts[0]["protocol"],
         "monitor": _shared_monitor(parts),
         "tuned": job.origin.tuned,
+        "preset": job.origin.preset,
+        "tried": settings_tried(job),
         "key": setup.key,
         "config": job.config,
         "environment": _environment(setup.hardware),
