@@ -20,8 +20,9 @@ runs: 1
 metrics: [auc, ap, mrr, hits@10, hits@20, hits@50, hits@100]
 # Whether those lists take no shortcut: every pair is scored, and every node's list is judged.
 exact_lists: false
-# What a student learns from: a model's name or a run folder.
-teacher: teacher
+# What a student learns from: a model's name, a run folder or `none`. Unset: fusion for
+# model=student, and else teacher.
+teacher: null
 # Other models to evaluate on the same splits, as in beside=[ra].
 beside: []
 # After testing, train once more on all edges, for predict and export.

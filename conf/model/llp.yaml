@@ -3,13 +3,17 @@ _target_: lp_bench.models.LLP
 # The losses to switch off, among label, rank and distribution.
 without: []
 # The weight of the label loss.
-alpha: 0.1
+alpha: 1.0
 # The weight of the rank loss.
 beta: 1.0
 # The weight of the distribution loss.
 gamma: 1.0
+# What those two compare: the models' logits, or their probabilities.
+match: logits
+# The anchors of a step. Unset: every node, once an epoch.
+anchors: 128
 # The rank loss's margin.
-delta: 0.1
+delta: 1.0
 # The distribution loss's temperature.
 temperature: 1.0
 # The random walks whose nodes are in an anchor's context.
@@ -18,3 +22,4 @@ walks: 3
 hops: 2
 # The uniform nodes in a context for each node from a walk.
 rate: 2
+negatives_per_positive: 1

@@ -2,11 +2,17 @@ _target_: lp_bench.models.MLP
 layers: 2
 hidden: 256
 decoder: mlp
-dropout: 0.5
-input_dropout: 0.0
-normalize: none
+dropout: 0.0
+input_dropout: 0.1
+normalize: l2
+input_scale: 6.0
 lr: 0.005
+schedule: one_cycle
 clip: 1.0
+epochs: 8
+epoch_steps: 300
 patience: 100
 monitor: hits@20
-batch_size: 65536
+batch_size: 512
+# A step then decodes as many pairs as one of llp.
+negatives_per_positive: 5

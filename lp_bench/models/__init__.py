@@ -18,7 +18,7 @@ from lp_bench.models.ranker import Ranker
 from lp_bench.models.recency import LastContact, Recent
 from lp_bench.models.seal import SEAL
 from lp_bench.models.shallow import MatrixFactorization, Node2Vec
-from lp_bench.models.students import LLP, MLP, LogitKD, ReprKD, Student
+from lp_bench.models.students import LLP, MLP, InnerProductStudent, LogitKD, ReprKD, Student
 from lp_bench.models.tuning import BestHeuristic
 from lp_bench.models.untrained import UntrainedGNN
 
@@ -36,6 +36,7 @@ __all__ = [
     "EmbeddingModel",
     "Fusion",
     "Heuristic",
+    "InnerProductStudent",
     "LastContact",
     "LinkPredictor",
     "LogitKD",

@@ -88,6 +88,7 @@ class EmbeddingModel(LinkPredictor):
         decoder: `dot` scores a pair by the inner product, `signed` by one in which half of the
             columns count negatively, and `mlp` by an MLP on z_u * z_v.
         dropout: The rate between layers, also in the decoder.
+        input_scale: A factor on the normalised features. The first layer learns that much faster.
         input_dropout: The rate on the features that `inputs` returns.
         decoder_layers: The depth of the `mlp` decoder. Unset: 2.
         positive_weight: How many non-edges an edge counts for under `loss=all_pairs`.
@@ -109,11 +110,13 @@ class EmbeddingModel(LinkPredictor):
         decoder_layers: int | None = None,
         positive_weight: float = 1.0,
         observed_share: float = 1.0,
+        input_scale: float = 1.0,
         **training: Any,
     ) -> None:
         super().__init__(shape, **training)
         self.hidden = check_hidden(hidden)
         self.dropout = number("model.dropout", dropout, zero=True, below=1)
+        self.input_scale = number("model.input_scale", input_scale)
         self.drop_inputs = Dropout(input_dropout, "model.input_dropout")
         self.has_dropout = bool(dropout or input_dropout)
         has_halves = self.splits_vectors and shape.directed
@@ -187,7 +190,11 @@ class EmbeddingModel(LinkPredictor):
         return all_inner_products(sources[nodes], targets)
 
     def inputs(self, graph: Graph) -> Features:
-        return self.drop_inputs(super().inputs(graph))
+        x = super().inputs(graph)
+        if self.input_scale != 1:
+            factor = self.input_scale
+            x = x.with_values(factor * x.values) if isinstance(x, Csr) else factor * x
+        return self.drop_inputs(x)
 
     def check_graph(self, graph: Graph) -> None:
         if self.reads_features:

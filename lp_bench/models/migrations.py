@@ -25,7 +25,8 @@ _FORMAT_1_DEFAULTS: dict[str, Settings] = {
     "LogitKD": {"weight": 1.0},
     "ReprKD": {"weight": 1.0},
     "LLP": {"alpha": 1.0, "beta": 1.0, "gamma": 1.0, "delta": 0.1, "temperature": 1.0}
-    | {"walks": 3, "hops": 2, "rate": 3, "without": []},
+    | {"walks": 3, "hops": 2, "rate": 3, "without": []}
+    | {"match": "probabilities", "anchors": None},
     "NCN": {"hidden": 256, "layers": 1, "layer": "gcn", "operator": None, "output_layers": 1}
     | {"decoder_lr": None, "batch_size": None},
     "CommonNeighbours": {"weighting": "cn"},

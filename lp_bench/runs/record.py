@@ -20,7 +20,7 @@ from lp_bench.runs.settings.overrides import key_of
 from lp_bench.runs.settings.presets import settings_tried
 from lp_bench.runs.training.companions import NamedModel
 from lp_bench.runs.training.hardware import Hardware
-from lp_bench.runs.training.sanity import lost_to_baselines
+from lp_bench.runs.training.sanity import far_below_teacher, lost_to_baselines
 from lp_bench.storage.arrays import stated_checksum
 from lp_bench.storage.code import code_digest
 from lp_bench.storage.formats import RESULT
@@ -56,7 +56,7 @@ def make_record(setup: Setup, parts: list[Part]) -> dict[str, Any]:
         },
         "companions": {name: other.job.model.settings for name, other in named.items()},
     }
-    record["warnings"] += lost_to_baselines(record)
+    record["warnings"] += lost_to_baselines(record) + far_below_teacher(record)
     record["notes"] = _notes_on_settings(setup, trains=any(part["run"]["epochs"] for part in parts))
     return record
 
@@ -69,7 +69,7 @@ def _notes_on_settings(setup: Setup, trains: bool) -> list[str]:
     job = setup.job
     typed = {key_of(word) for word in job.origin.overrides}
     unread = []
-    if "teacher" in typed and setup.teacher is None:
+    if "teacher" in typed and setup.teacher is None and job.teacher != "none":
         unread.append("teacher")
     if "negatives" in typed and not trains:
         unread.append("negatives")

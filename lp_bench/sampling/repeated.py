@@ -1,25 +1,24 @@
 """Epochs that pass over a small graph several times."""
 
-import math
 from collections.abc import Iterator
+from itertools import chain, islice, repeat
 from typing import Any
 
 from lp_bench.sampling.samplers import Sampler
 
 
 class Repeated(Sampler):
-    """As many whole passes of `sampler` as give an epoch at least `steps` steps.
+    """Epochs of `steps` batches, from as many passes of `sampler` as that takes.
 
     A model needs a certain number of steps to learn, however few edges there are.
     """
 
     def __init__(self, sampler: Sampler, steps: int) -> None:
         self.sampler = sampler
-        self.passes = math.ceil(steps / len(sampler))
+        self.steps = steps
 
     def __len__(self) -> int:
-        return self.passes * len(self.sampler)
+        return self.steps
 
     def __iter__(self) -> Iterator[Any]:
-        for _ in range(self.passes):
-            yield from self.sampler
+        return islice(chain.from_iterable(repeat(self.sampler)), self.steps)

@@ -10,6 +10,12 @@ from lp_bench.errors import LPBenchError, require
 from lp_bench.models import MLP
 from lp_bench.nn.decoders import DirectedDecoder, DotDecoder, MlpDecoder
 from lp_bench.nn.layers import Dropout, Linear
+from lp_bench.nn.node_encoder import (
+    POPULARITY_BASE,
+    POPULARITY_SCALE,
+    DirectionAndPopularity,
+    FeatureScaling,
+)
 
 try:
     from onnx import TensorProto, checker, helper, numpy_helper
@@ -21,6 +27,7 @@ _IR_VERSION = 8
 _SHORTEST_ROW = 1e-12  # A row of zeros is divided by this, and so stays zero.
 _HALVES = ["source_embedding", "target_embedding"]
 _INSTEAD = "use predict, or export a model made of lp_bench's Linear, ReLU and dropout"
+_IDLE_LAYERS = (Dropout, nn.Dropout, nn.Identity)
 
 
 class Builder:
@@ -41,27 +48,63 @@ class Builder:
         self.constants[name] = numpy_helper.from_array(value, name)
         return name
 
+    def number(self, value: float) -> str:
+        return self.constant(f"number_{value}", np.array(value, np.float32))
+
     def weight(self, weight: nn.Parameter) -> str:
         return self.constant(self.weight_names[weight], weight.detach().float().numpy())
 
     def layers(self, x: str, layers: nn.Module) -> str:
         """Apply a sequence of layers. One that is not known here is refused, never skipped."""
         _require_exactly(layers, nn.Sequential)
+        rules: dict[type, Any] = {
+            Linear: self._linear,
+            nn.ReLU: lambda x, _: self.add("Relu", x),
+            nn.LayerNorm: self._layer_norm,
+            FeatureScaling: self._feature_scaling,
+            DirectionAndPopularity: self._direction_and_popularity,
+        }
         for layer in layers.children():
-            _require_exactly(layer, Linear, nn.ReLU, Dropout, nn.Dropout, nn.Identity)
-            if isinstance(layer, Linear):
-                weights = [layer.weight] if layer.bias is None else [layer.weight, layer.bias]
-                x = self.add("Gemm", x, *map(self.weight, weights))
-            elif isinstance(layer, nn.ReLU):
-                x = self.add("Relu", x)
+            _require_exactly(layer, *rules, *_IDLE_LAYERS)
+            if type(layer) in rules:
+                x = rules[type(layer)](x, layer)
         return x
+
+    def _linear(self, x: str, layer: Linear) -> str:
+        weights = [layer.weight] if layer.bias is None else [layer.weight, layer.bias]
+        return self.add("Gemm", x, *map(self.weight, weights))
+
+    def _layer_norm(self, x: str, layer: nn.LayerNorm) -> str:
+        weights = list(layer.parameters())
+        require(weights, f"The ONNX exporter needs a LayerNorm with weights: {_INSTEAD}.")
+        return self.add("LayerNormalization", x, *map(self.weight, weights), epsilon=layer.eps)
+
+    def _feature_scaling(self, x: str, layer: FeatureScaling) -> str:
+        centred = self.add("Sub", x, self.weight(layer.centre))
+        return self._unit_rows(self.add("Mul", centred, self.weight(layer.weights)), "l2")
+
+    def _direction_and_popularity(self, x: str, layer: DirectionAndPopularity) -> str:
+        width = self.model.hidden // layer.parts
+        length = self.add("Exp", self.weight(layer.log_length))
+        columns = []
+        for start in range(0, self.model.hidden, width):
+            last = start + width - 1
+            direction = self._unit_rows(self._columns(x, start, last), "l2")
+            columns.append(self.add("Mul", direction, length))
+            scaled = self.add("Mul", self._columns(x, last, last + 1), self.number(POPULARITY_SCALE))
+            columns.append(self.add("Add", scaled, self.number(POPULARITY_BASE)))
+        return self.add("Concat", *columns, axis=1)
+
+    def _unit_rows(self, x: str, norm: str) -> str:
+        length = self.add(f"Reduce{norm.upper()}", x, axes=[1])
+        return self.add("Div", x, self.add("Max", length, self.number(_SHORTEST_ROW)))
 
     def encode(self, x: str) -> str:
         """[B, F] features -> [B, H] embeddings."""
         if self.model.normalize != "none":
-            length = self.add(f"Reduce{self.model.normalize.upper()}", x, axes=[1])
-            shortest = self.constant("shortest_row", np.array(_SHORTEST_ROW, np.float32))
-            x = self.add("Div", x, self.add("Max", length, shortest))
+            x = self._unit_rows(x, self.model.normalize)
+        if self.model.input_scale != 1:
+            x = self.add("Mul", x, self.number(self.model.input_scale))
         return self.layers(x, self.model.encoder)
 
     def encode_ends(self, x: str) -> tuple[str, str]:

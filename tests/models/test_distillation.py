@@ -11,9 +11,11 @@ from torch.testing import assert_close
 from lp_bench.graph import Pairs
 from lp_bench.nn import losses
 from lp_bench.runs.output.result import Result
+from lp_bench.runs.settings.config import job_and_folder, with_model
 from lp_bench.sampling import Batch, Step, Training
 
-QUICK = ["trainer.max_epochs=2", "hidden=8", "beside=[]"]
+QUICK = ["trainer.max_epochs=2", "hidden=8", "beside=[]", "model.epoch_steps=2"]
+ON_PROBABILITIES = {"match": "probabilities", "delta": 0.1}
 
 
 def looped_rank(student, teacher, margin):
@@ -78,9 +80,44 @@ def test_the_chunked_loss_equals_one_plain_pass(name):
     )
 
 
+@pytest.mark.parametrize("name", ["llp", "logit_kd", "mlp"])
+@pytest.mark.parametrize("left", [None, 100])
+def test_encoding_a_small_batchs_nodes_equals_encoding_all(name, left):
+    graph = random_graph(300, 900, features=6, left=left)
+    model = model_for(name, graph, hidden=8)
+    if name != "mlp":
+        model.learn_from(model_for("sgcn", graph))
+        model.prepare(graph)
+    batch = Batch(Training(graph), slice(20))
+    terms = list(model.terms(batch))
+    model.terms = lambda _: terms
+    assert len(model.encode_terms(batch).z) < 300
+    values = [model.loss(batch), model.decoder.loss(model.encode(graph), terms)]
+    assert_close(*values)
+    assert_close(*(torch.autograd.grad(value, list(model.parameters())) for value in values))
+
+
+def test_logits_keep_an_order_that_probabilities_lose():
+    graph = communities(48)
+    taught = torch.tensor([[20.0, 25.0, 30.0]])
+    for settings, sees_order in (({}, True), (ON_PROBABILITIES, False)):
+        model = model_for("llp", graph, **settings)
+        answers = taught if sees_order else taught.sigmoid()
+        gap = model.matching(taught.flip(1), answers) - model.matching(taught, answers)
+        assert (gap > 1) == sees_order
+
+
+def test_the_papers_preset_holds_for_the_student_and_its_teacher():
+    job = job_and_folder(["model=llp", "dataset=photo", "split=production", "preset=paper"])[0]
+    released = {"alpha": 100, "beta": 1000, "match": "probabilities", "anchors": None}
+    assert job.model.settings.items() >= released.items()
+    teacher = with_model(job, "teacher").model.settings
+    assert teacher.items() >= {"lr": 0.001, "batch_size": 65536, "schedule": "constant"}.items()
+
+
 def test_every_node_anchors_once_an_epoch_and_losses_switch_off():
     graph = communities(48)
-    model = model_for("llp", graph, without=["label", "rank"])
+    model = model_for("llp", graph, without=["label", "rank"], anchors=None, **ON_PROBABILITIES)
     model.learn_from(model_for("ra", graph))
     model.prepare(graph)
     terms = [
@@ -96,7 +133,7 @@ def test_every_node_anchors_once_an_epoch_and_losses_switch_off():
 
 def test_bipartite_contexts_lie_on_the_other_side():
     graph = random_graph(30, 200, features=3, left=12)
-    contexts = model_for("llp", graph).contexts(graph, torch.arange(30))
+    contexts = model_for("llp", graph).contexts(graph, torch.arange(30), graph.present_nodes)
     assert (contexts[:12] >= 12).all() and (contexts[12:] < 12).all()
 
 

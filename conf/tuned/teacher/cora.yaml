@@ -1,4 +1,7 @@
 # @package model
-# Chosen on validation; released: lr 0.005 and no input dropout.
-lr: 0.001
+# Chosen on validation.
+lr: 0.003
+dropout: 0.5
 input_dropout: 0.5
+batch_size: 2048
+epochs: 25

@@ -49,7 +49,7 @@ class FeatureBasis(NamedTuple):
     def of(cls, x: Features, rank: int) -> "FeatureBasis":
         """A randomised SVD of the centred TF-IDF rows, which keeps sparse features sparse."""
         num_nodes, num_features = x.shape
-        idf = _inverse_document_frequency(x)
+        idf = inverse_document_frequency(x)
         x = _tf_idf(x, idf)
 
         width = min(rank + _SPARE_DIRECTIONS, num_features)
@@ -74,7 +74,7 @@ class FeatureBasis(NamedTuple):
         return ProjectedFeatures(weighted, weighted @ self.directions - self.centre, self.spread)
 
 
-def _inverse_document_frequency(x: Features) -> Tensor:
+def inverse_document_frequency(x: Features) -> Tensor:
     """[F] 1 + log((1 + N) / (1 + the nodes that have the feature))."""
     return ((1 + x.shape[0]) / (1 + _document_frequency(x))).log() + 1
 

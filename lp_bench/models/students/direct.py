@@ -63,7 +63,7 @@ class ReprKD(Student):
 
     @torch.no_grad()
     def prepare(self, graph: Graph) -> None:
-        teacher = self.teacher_model.to(graph.device).eval()
+        teacher = self.teacher_copy(graph.device)
         assert isinstance(teacher, HasEmbeddings)
         target = teacher.embeddings(graph)
         if target.shape[1] != self.hidden:  # A random projection roughly keeps all cosines.
@@ -71,6 +71,7 @@ class ReprKD(Student):
         self.target = target
 
     def loss(self, batch: Batch) -> Tensor:
-        z = self.training_encoding(batch.graph)
-        matching = representation_loss(z, self.target.to(z.device))
-        return self.decoder.loss(z, self.terms(batch)) + self.weight * matching
+        z, nodes, terms = self.encode_terms(batch)
+        self.target = self.target.to(z.device)
+        matching = representation_loss(z, self.target[nodes])
+        return self.decoder.loss(z, terms) + self.weight * matching

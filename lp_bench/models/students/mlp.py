@@ -1,9 +1,11 @@
 """The MLP that scores from features alone, and the base of the students that have a teacher."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
+import torch
 from torch import Tensor
 
 from lp_bench.errors import require
@@ -14,6 +16,15 @@ from lp_bench.models.students.teacher import Teacher
 from lp_bench.nn.decoders import Term
 from lp_bench.nn.layers import mlp
 from lp_bench.sampling import Batch
+from lp_bench.sampling.node_rows import feature_rows
+
+
+class Encoded(NamedTuple):
+    """The [B, H] vectors `z` of some `nodes`, and the `terms` of the loss on the rows of z."""
+
+    z: Tensor
+    nodes: Tensor | slice
+    terms: Iterable[Term]
 
 
 class MLP(EmbeddingModel):
@@ -64,9 +75,40 @@ class MLP(EmbeddingModel):
     def encode(self, graph: Graph) -> Tensor:
         return self.encoder(self.inputs(graph))
 
+    def terms(self, batch: Batch) -> Iterator[Term]:
+        """The parts of the loss."""
+        yield self.label_term(batch)
+
+    def encode_terms(self, batch: Batch) -> Encoded:
+        """A small batch encodes only its own nodes, so its cost does not grow with the graph."""
+        graph = batch.graph
+        if batch.pairs.index.numel() >= graph.num_nodes:
+            return Encoded(self.training_encoding(graph), slice(None), self.terms(batch))
+        terms = list(self.terms(batch))
+        ends = [ends.flatten() for term in terms for ends in (term.anchors, term.others)]
+        nodes = torch.cat(ends).unique()
+        renumbered = [
+            term._replace(
+                anchors=torch.searchsorted(nodes, term.anchors.contiguous()),
+                others=torch.searchsorted(nodes, term.others.contiguous()),
+            )
+            for term in terms
+        ]
+        return Encoded(self.encode(feature_rows(graph, nodes)), nodes, renumbered)
+
+    def loss(self, batch: Batch) -> Tensor:
+        if self.loss_name == "all_pairs":
+            return super().loss(batch)
+        z, _, terms = self.encode_terms(batch)
+        return self.decoder.loss(z, terms)
+
 
 class Student(MLP):
     """An MLP that needs `learn_from` before it trains. A subclass adds `terms` to the loss."""
+
+    #: Whether `teacher=none` is refused.
+    needs_teacher: ClassVar[bool] = True
+    loss_names = LinkPredictor.loss_names
 
     def __init__(self, shape: Shape, **settings: Any) -> None:
         super().__init__(shape, **settings)
@@ -83,29 +125,30 @@ class Student(MLP):
         self._given.model = teacher
 
     @property
+    def has_teacher(self) -> bool:
+        """Whether `learn_from` has been called."""
+        return self._given.model is not None
+
+    @property
     def teacher_model(self) -> LinkPredictor:
         """The model that `learn_from` was given."""
-        require(self._given.model is not None, "A student needs a teacher: call learn_from first.")
+        require(self.has_teacher, "A student needs a teacher: call learn_from first.")
         return self._given.model
+
+    def teacher_copy(self, device: torch.device) -> LinkPredictor:
+        """The teacher on `device`, in evaluation mode. The one that was given stays as it is."""
+        return deepcopy(self.teacher_model).to(device).eval()
 
     @property
     def is_local(self) -> bool:
         """A teacher with a vector for each node needs every node in its place."""
-        return self._given.model is None or not self.teacher_model.why_not_new_nodes()
+        return not self.has_teacher or not self.teacher_model.why_not_new_nodes()
 
     def prepare(self, graph: Graph) -> None:
-        self._teacher = Teacher(self.teacher_model, graph)
+        self._teacher = Teacher(self.teacher_copy(graph.device), graph)
 
     def teacher(self, graph: Graph) -> Teacher:
         """The teacher on the graph's device, which differs for each process under DDP."""
         if self._teacher is None or self._teacher.graph.device != graph.device:
-            self._teacher = Teacher(self.teacher_model, graph)
+            self._teacher = Teacher(self.teacher_copy(graph.device), graph)
         return self._teacher
-
-    def terms(self, batch: Batch) -> Iterator[Term]:
-        """The parts of the loss."""
-        yield self.label_term(batch)
-
-    def loss(self, batch: Batch) -> Tensor:
-        z = self.training_encoding(batch.graph)
-        return self.decoder.loss(z, self.terms(batch))

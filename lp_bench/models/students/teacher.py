@@ -1,7 +1,5 @@
 """A trained model that answers a student's questions about the training graph."""
 
-from copy import deepcopy
-
 import torch
 from torch import Tensor
 
@@ -12,11 +10,11 @@ _REFERENCE_EDGES = 2**15
 
 
 class Teacher:
-    """A frozen copy of `model` on `graph`. It is no torch module, so it is never trained or saved."""
+    """A trained `model` on `graph`. It is no torch module, so it is never trained or saved."""
 
     @torch.no_grad()
     def __init__(self, model: LinkPredictor, graph: Graph) -> None:
-        self.model = deepcopy(model).to(graph.device).eval()
+        self.model = model
         self.graph = graph
         self.encoding = self.model.encode(graph)
         self.reference_scores = None if model.gives_logits else self._reference_scores()
@@ -27,6 +25,12 @@ class Teacher:
         if self.reference_scores is None:
             return scores.float().sigmoid()
         return torch.searchsorted(self.reference_scores, scores) / len(self.reference_scores)
+
+    def logits(self, pairs: Tensor) -> Tensor:
+        """[2, P] pairs -> [P] log(y / (1 - y)), which tells apart pairs whose y rounds to 1."""
+        if self.reference_scores is None:
+            return self._scores(pairs).float()
+        return self.probabilities(pairs).logit(eps=0.5 / len(self.reference_scores))
 
     def _scores(self, pairs: Tensor) -> Tensor:
         return self.model.score_set(self.encoding, PairSet(pairs, self.graph.space))

@@ -16,6 +16,8 @@ from lp_bench.runs.settings.presets import apply_preset, preset_values
 from lp_bench.runs.settings.sampling import apply_fanout
 
 _GROUPS = ("dataset", "split", "model", "negatives", "logger")
+#: The key under which a model's YAML file may name its usual teacher.
+_OWN_TEACHER = "_teacher_"
 
 
 def make_job(config: DictConfig, hydra: Any) -> Job:
@@ -37,6 +39,9 @@ def make_job(config: DictConfig, hydra: Any) -> Job:
     require(
         isinstance(values.get("trainer"), dict), "Write the trainer's settings as trainer.KEY=."
     )
+    own_teacher = values["model"].settings.pop(_OWN_TEACHER, "teacher")
+    if values["teacher"] is None:
+        values["teacher"] = own_teacher
     for key in ("teacher", "label"):  # Hydra reads a name such as 2024 as a number.
         values[key] = None if values[key] is None else str(values[key])
 
@@ -118,6 +123,7 @@ def with_model(job: Job, name: str) -> Job:
     words = [f"model={name}", f"split={job.split.name}", f"tuned={tuned}"]
     with composed(words, job.origin.config_dirs) as config:
         settings: Any = OmegaConf.to_container(config.model, resolve=True)
+    settings.pop(_OWN_TEACHER, None)
     if job.origin.preset is not None:
         names = job.names | {"model": name}
         preset = preset_values(job.origin.preset, names, job.origin.config_dirs)

@@ -141,7 +141,14 @@ Companion = NamedModel | FinishedRun
 
 def find_teacher(job: Job) -> Companion | None:
     """The teacher, if the model needs one. `teacher=` is a model's name or else a run folder."""
-    if not issubclass(target_of("model", job.model.settings), NeedsTeacher):
+    cls = target_of("model", job.model.settings)
+    if not issubclass(cls, NeedsTeacher):
+        return None
+    if job.teacher == "none":
+        require(
+            not getattr(cls, "needs_teacher", True),
+            f"{job.model.name} cannot train with teacher=none: name a teacher, or use model=mlp.",
+        )
         return None
     names = options("model", job.origin.config_dirs)
     if job.teacher in names:

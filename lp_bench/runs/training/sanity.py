@@ -10,6 +10,9 @@ from lp_bench.metrics import Ranks
 
 _CLEAR_DEVIATIONS = 3
 _CLEAR_GAP = 0.02
+_CHANCE_AUC = 0.5
+_LOW_AUC = 0.6
+_LEAST_KEPT_GAIN = 0.8  # Of a teacher's AUC above chance, which a useful student keeps.
 
 
 def doubts_about(stage: Stage, scores: Tensor) -> list[str]:
@@ -24,7 +27,7 @@ def doubts_about(stage: Stage, scores: Tensor) -> list[str]:
         return [f"All test scores are equal, so nothing is ranked. {_likely_cause(stage, usual)}."]
     auc = Ranks(positives, negatives).auc()
     margin = _CLEAR_DEVIATIONS * _chance_deviation(positives.numel(), negatives.numel())
-    if auc < 0.5 - max(margin, _CLEAR_GAP):
+    if auc < _CHANCE_AUC - max(margin, _CLEAR_GAP):
         usual = "The test links may follow another pattern than the model assumes or has learned"
         return [f"The test AUC is clearly below chance. {_likely_cause(stage, usual)}."]
     return []
@@ -62,3 +65,21 @@ def lost_to_baselines(content: dict[str, Any]) -> list[str]:
                 f"{100 * own[metric]['mean']:.2f} against {100 * other[metric]['mean']:.2f}."
             )
     return sentences
+
+
+def far_below_teacher(content: dict[str, Any]) -> list[str]:
+    """A sentence if a result's student is near chance, or has lost much of its teacher's lead."""
+    name = content["teacher"]
+    own = content["summary"]["test"].get("auc")
+    if name is None or own is None:
+        return []
+    student = own["mean"]
+    teacher = content["beside"][name]["summary"]["test"]["auc"]["mean"]
+    enough = _CHANCE_AUC + _LEAST_KEPT_GAIN * (teacher - _CHANCE_AUC)
+    if student >= max(enough, _LOW_AUC):
+        return []
+    return [
+        f"The features carry little or no signal about the links: {content['model']}, which reads "
+        f"nothing else, has a test AUC of {100 * student:.2f}, and its teacher {100 * teacher:.2f}. "
+        "Add better features, or use a model that reads the edges, such as ranker."
+    ]

@@ -1,0 +1,7 @@
+# @package model
+# Chosen on validation.
+lr: 0.003
+dropout: 0.5
+input_dropout: 0.5
+batch_size: 2048
+epochs: 25

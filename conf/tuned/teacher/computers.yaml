@@ -1,3 +1,0 @@
-# @package model
-# The authors' released settings.
-lr: 0.001
