@@ -5,13 +5,13 @@ without: []
 # The weight of the label loss.
 alpha: 1.0
 # The weight of the rank loss.
-beta: 1.0
+beta: 0.25
 # The weight of the distribution loss.
-gamma: 1.0
+gamma: 0.25
 # What those two compare: the models' logits, or their probabilities.
 match: logits
 # The anchors of a step. Unset: every node, once an epoch.
-anchors: 128
+anchors: 96
 # The rank loss's margin.
 delta: 1.0
 # The distribution loss's temperature.

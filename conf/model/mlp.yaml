@@ -9,10 +9,10 @@ input_scale: 6.0
 lr: 0.005
 schedule: one_cycle
 clip: 1.0
-epochs: 8
-epoch_steps: 300
+step_factor: 7.0
+epochs: 20
 patience: 100
 monitor: hits@20
-batch_size: 512
-# A step then decodes as many pairs as one of llp.
-negatives_per_positive: 5
+batch_size: 1024
+# A step then decodes about as many pairs as one of llp.
+negatives_per_positive: 3

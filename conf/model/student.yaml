@@ -4,12 +4,11 @@ layers: 2
 width: 512
 hidden: 256
 dropout: 0.0
-input_dropout: 0.1
-lr: 0.015
+input_dropout: 0.05
+lr: 0.03
 # The nodes whose pairs a step scores.
 block: 2048
-# The steps of all epochs together. Unset: 8 times the square root of the training edges.
-steps: null
+step_factor: 4.0
 epochs: 10
 target_weight: 10.0
 standardize: null

@@ -12,9 +12,10 @@ input_scale: 6.0
 lr: 0.005
 schedule: one_cycle
 clip: 1.0
-epochs: 30
-epoch_steps: 8
+step_factor: 1.0
+epochs: 20
 patience: 100
 monitor: hits@20
-batch_size: 12288
-negatives_per_positive: 1
+batch_size: 4096
+negatives_per_positive: 3
+hide_targets: true

@@ -1,5 +1,6 @@
 """The steps that every link predictor shares."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any, ClassVar
@@ -23,6 +24,7 @@ from lp_bench.storage.tensors import Tensors
 MAX_LAYERS = 64
 MAX_HIDDEN = 16_384
 MAX_NEGATIVES_PER_POSITIVE = 1024
+_FEWEST_COUNTED_EDGES = 10_000  # A smaller graph needs as many steps as one of this size.
 Settings = dict[str, Any]
 
 
@@ -58,7 +60,8 @@ class LinkPredictor(LightningModule, ABC):
         weight_decay: Adam's L2 penalty on all weights.
         validate_every: The epochs from one validation to the next.
         schedule: The rate is `constant`, or in `one_cycle` it rises to `lr` and falls to zero.
-        epoch_steps: The fewest steps in an epoch, which may then pass over the edges several times.
+        step_factor: Training takes this many times √E steps for E edges, in `epochs` equal parts.
+            Unset: an epoch is one pass over the edges.
     """
 
     #: Every imported model class, by the name that a saved file has for it.
@@ -90,7 +93,7 @@ class LinkPredictor(LightningModule, ABC):
         weight_decay: float = 0.0,
         validate_every: int = 1,
         schedule: str = "constant",
-        epoch_steps: int = 1,
+        step_factor: float | None = None,
     ) -> None:
         super().__init__()
         self.shape = shape
@@ -108,7 +111,9 @@ class LinkPredictor(LightningModule, ABC):
         self.weight_decay = number("model.weight_decay", weight_decay, zero=True)
         self.validate_every = count("model.validate_every", validate_every)
         self.schedule = choice("model.schedule", schedule, SCHEDULES)
-        self.epoch_steps = count("model.epoch_steps", epoch_steps)
+        self.step_factor = step_factor
+        if step_factor is not None:
+            number("model.step_factor", step_factor, below=1e6)
         # The encoding that the last validation computed, by its graph, for the next step to reuse.
         self._kept_encoding: dict[Graph, Any] = {}
 
@@ -231,11 +236,18 @@ class LinkPredictor(LightningModule, ABC):
     def edge_sampler(
         self, training: Training, least_steps: int = 1, hide_targets: bool = False
     ) -> Sampler:
-        """Edges, by this model's `batch_size`, `negatives_per_positive` and `epoch_steps`."""
+        """Edges, by this model's `batch_size`, `negatives_per_positive` and `step_factor`."""
         edges = EdgeSampler(
             training, self.batch_size, least_steps, hide_targets, self.negatives_per_positive
         )
-        return edges if len(edges) >= self.epoch_steps else Repeated(edges, self.epoch_steps)
+        return self.in_epochs(edges, training.graph)
+
+    def in_epochs(self, one_pass: Sampler, graph: Graph) -> Sampler:
+        """The batches of `one_pass`, as many for each epoch as `step_factor` gives this graph."""
+        if self.step_factor is None:
+            return one_pass
+        steps = self.step_factor * math.sqrt(max(graph.num_edges, _FEWEST_COUNTED_EDGES))
+        return Repeated(one_pass, math.ceil(steps / self.epochs))
 
     def loss(self, batch: Batch) -> Tensor:
         """The `link_loss` of the batch's pairs, scored on its message graph."""

@@ -23,7 +23,6 @@ from lp_bench.models.gnn import GNN, SimplifiedGNN
 from lp_bench.nn.convolutions import Propagation, convolution
 from lp_bench.sampling import Sampler, Training
 from lp_bench.sampling.neighbours import Neighbourhoods, NeighbourSampler
-from lp_bench.sampling.repeated import Repeated
 from lp_bench.storage.mapped import by_rows, stacked
 
 
@@ -59,7 +58,7 @@ class SampledModel(EmbeddingModel):
         batches = NeighbourSampler(
             training, self.batch_size, self.most_steps, self.negatives_per_positive
         )
-        return batches if len(batches) >= self.epoch_steps else Repeated(batches, self.epoch_steps)
+        return self.in_epochs(batches, training.graph)
 
     def training_encoding(self, graph: Graph | Neighbourhoods) -> Tensor:
         """[B, hidden] vectors of a batch's nodes."""

@@ -1,6 +1,7 @@
 """The encoder of `student`, which turns a node's features into a vector for inner products."""
 
 import math
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +15,8 @@ from lp_bench.nn.layers import Dropout, Linear
 POPULARITY_BASE = 2.0
 POPULARITY_SCALE = 0.3
 _FIRST_LENGTH = 3.0  # Of the other columns together.
-_FIRST_WEIGHT_DEVIATION = 0.1  # Large random weights keep the features' own cosines at first.
+_FIRST_DEVIATION = 0.3  # Of the first layer's starting weights.
+_LATER_GAIN = 1.7  # The deviation of a later layer's, times the root of its inputs.
 
 
 class FeatureScaling(nn.Module):
@@ -73,16 +75,20 @@ class DirectionAndPopularity(nn.Module):
 def node_encoder(
     widths: list[int], dropout: float, input_dropout: float, standardize: bool, parts: int
 ) -> nn.Sequential:
-    """Scaled features, then layers of these `widths` with LayerNorm and ReLU, then the vector."""
-    first = Linear(widths[0], widths[1])
-    nn.init.normal_(first.weight, std=_FIRST_WEIGHT_DEVIATION)
-    assert first.bias is not None
-    nn.init.zeros_(first.bias)
+    """Scaled features, then layers of these `widths` with BatchNorm and GELU, then the vector."""
     layers: list[nn.Module] = [
         FeatureScaling(widths[0], standardize),
         Dropout(input_dropout, "model.input_dropout"),
-        first,
+        _linear(widths[0], widths[1], _FIRST_DEVIATION),
     ]
-    for inputs, outputs in zip(widths[1:-1], widths[2:], strict=True):
-        layers += [nn.LayerNorm(inputs), nn.ReLU(), Dropout(dropout), Linear(inputs, outputs)]
+    for inputs, outputs in pairwise(widths[1:]):
+        layers += [nn.BatchNorm1d(inputs), nn.GELU(), Dropout(dropout)]
+        layers.append(_linear(inputs, outputs, _LATER_GAIN / math.sqrt(inputs)))
     return nn.Sequential(*layers, DirectionAndPopularity(parts))
+
+
+def _linear(inputs: int, outputs: int, deviation: float) -> Linear:
+    """A layer with normal weights. Its output is normalised, so their size only sets its pace."""
+    layer = Linear(inputs, outputs)
+    nn.init.normal_(layer.weight, std=deviation)
+    return layer

@@ -27,17 +27,17 @@ class Block(NamedTuple):
 
 
 class BlockSampler(Sampler):
-    """`steps` random blocks of about `size` nodes. A step's cost does not grow with the graph.
+    """Random blocks of about `size` nodes, which together are as many nodes as the graph has.
 
     Args:
         targets: [N, N] what a model should learn for each pair. It is 0 for most.
     """
 
-    def __init__(self, graph: Graph, targets: Csr, size: int, steps: int) -> None:
+    def __init__(self, graph: Graph, targets: Csr, size: int) -> None:
         self.graph = graph
         self.targets = targets
         self.size = size
-        self.steps = steps
+        self.steps = math.ceil(len(graph.present_nodes) / size)
 
     def __len__(self) -> int:
         return self.steps

@@ -1,4 +1,4 @@
-"""Epochs that pass over a small graph several times."""
+"""Epochs of a set length, whatever the length of a pass over the edges."""
 
 from collections.abc import Iterator
 from itertools import chain, islice, repeat
@@ -8,10 +8,7 @@ from lp_bench.sampling.samplers import Sampler
 
 
 class Repeated(Sampler):
-    """Epochs of `steps` batches, from as many passes of `sampler` as that takes.
-
-    A model needs a certain number of steps to learn, however few edges there are.
-    """
+    """Epochs of `steps` batches, from a part of a pass of `sampler` or from several passes."""
 
     def __init__(self, sampler: Sampler, steps: int) -> None:
         self.sampler = sampler

@@ -1,10 +1,11 @@
 """A graph-free model as ONNX graphs, which run on onnxruntime without torch."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from lp_bench.errors import LPBenchError, require
 from lp_bench.models import MLP
@@ -37,7 +38,8 @@ class Builder:
         self.model = model
         self.operations: list[Any] = []
         self.constants: dict[str, Any] = {}
-        self.weight_names = {weight: name for name, weight in model.named_parameters()}
+        tensors = [*model.named_parameters(), *model.named_buffers()]
+        self.weight_names = {tensor: name for name, tensor in tensors}
 
     def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
         output = f"value_{len(self.operations)}"
@@ -51,7 +53,7 @@ class Builder:
     def number(self, value: float) -> str:
         return self.constant(f"number_{value}", np.array(value, np.float32))
 
-    def weight(self, weight: nn.Parameter) -> str:
+    def weight(self, weight: Tensor) -> str:
         return self.constant(self.weight_names[weight], weight.detach().float().numpy())
 
     def layers(self, x: str, layers: nn.Module) -> str:
@@ -60,7 +62,8 @@ class Builder:
         rules: dict[type, Any] = {
             Linear: self._linear,
             nn.ReLU: lambda x, _: self.add("Relu", x),
-            nn.LayerNorm: self._layer_norm,
+            nn.GELU: self._gelu,
+            nn.BatchNorm1d: self._batch_norm,
             FeatureScaling: self._feature_scaling,
             DirectionAndPopularity: self._direction_and_popularity,
         }
@@ -74,10 +77,18 @@ class Builder:
         weights = [layer.weight] if layer.bias is None else [layer.weight, layer.bias]
         return self.add("Gemm", x, *map(self.weight, weights))
 
-    def _layer_norm(self, x: str, layer: nn.LayerNorm) -> str:
-        weights = list(layer.parameters())
-        require(weights, f"The ONNX exporter needs a LayerNorm with weights: {_INSTEAD}.")
-        return self.add("LayerNormalization", x, *map(self.weight, weights), epsilon=layer.eps)
+    def _batch_norm(self, x: str, layer: nn.BatchNorm1d) -> str:
+        tensors = [layer.weight, layer.bias, layer.running_mean, layer.running_var]
+        known = [tensor for tensor in tensors if tensor is not None]
+        require(len(known) == len(tensors), f"The ONNX exporter needs a usual BatchNorm: {_INSTEAD}.")
+        return self.add("BatchNormalization", x, *map(self.weight, known), epsilon=layer.eps)
+
+    def _gelu(self, x: str, layer: nn.GELU) -> str:
+        """x (1 + erf(x / √2)) / 2."""
+        require(layer.approximate == "none", f"The ONNX exporter needs an exact GELU: {_INSTEAD}.")
+        erf = self.add("Erf", self.add("Div", x, self.number(math.sqrt(2))))
+        halved = self.add("Div", x, self.number(2.0))
+        return self.add("Mul", halved, self.add("Add", erf, self.number(1.0)))
 
     def _feature_scaling(self, x: str, layer: FeatureScaling) -> str:
         centred = self.add("Sub", x, self.weight(layer.centre))

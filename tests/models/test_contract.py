@@ -46,7 +46,7 @@ SYMMETRIC = ("ncn", "ncnc", "sncnc", "node2vec", "simrank", *STRUCTURAL)
 
 
 def small_settings(name):
-    small = {"hidden": 8, "examples": 50, "walks": 2}
+    small = {"hidden": 8, "examples": 50, "walks": 2, "step_factor": None, "width": 16}
     small |= STRUCTURAL.get(name, {})
     return {key: value for key, value in small.items() if key in settings_of(name)}
 
@@ -69,6 +69,8 @@ def test_trains_saves_loads_and_recommends(name):
     has_many_steps = "output_layers" in settings or "views" in settings or name in STRUCTURAL
     if has_many_steps:
         epochs = 8
+    if "step_factor" in settings:
+        small |= {"hidden": 32, "model.step_factor": 0.1}
     small |= {f"model.{key}": value for key, value in STRUCTURAL.get(name, {}).items()}
     result = lp_bench.train(
         name,

@@ -14,7 +14,7 @@ from lp_bench.runs.output.result import Result
 from lp_bench.runs.settings.config import job_and_folder, with_model
 from lp_bench.sampling import Batch, Step, Training
 
-QUICK = ["trainer.max_epochs=2", "hidden=8", "beside=[]", "model.epoch_steps=2"]
+QUICK = ["trainer.max_epochs=2", "hidden=8", "beside=[]", "model.step_factor=0.4"]
 ON_PROBABILITIES = {"match": "probabilities", "delta": 0.1}
 
 

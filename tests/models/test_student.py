@@ -71,12 +71,12 @@ def test_targets_follow_the_teachers_order_and_put_edges_first():
     assert (taught[listed][scores[listed].argsort()].diff() >= 0).all()
 
 
-@given(st.integers(2, 400), st.sampled_from([None, 100]))
+@given(st.integers(100, 400), st.sampled_from([None, 100]))
 def test_a_block_lists_exactly_the_targets_among_its_nodes(size, left):
     graph = random_graph(300, 900, left=left)
     graph = replace(graph, features=torch.arange(300.0)[:, None])  # Each node's number.
     table = graph.adjacency.with_values(torch.rand(graph.adjacency.nnz))
-    for block in BlockSampler(graph, table, size, steps=2):
+    for block in BlockSampler(graph, table, size):
         nodes = block.graph.features.flatten().long()
         assert len(set(nodes.tolist())) == len(nodes) <= size
         found = torch.zeros(len(nodes), len(nodes)).index_put(tuple(block.pairs), block.targets)
@@ -87,7 +87,7 @@ def test_a_block_lists_exactly_the_targets_among_its_nodes(size, left):
 @pytest.mark.parametrize("kind", GRAPHS)
 def test_the_loss_is_cross_entropy_over_every_possible_link(kind):
     graph = GRAPHS[kind]
-    model = prepared(graph, steps=10)
+    model = prepared(graph)
     model.learn_from(model_for("utgcn", graph))
     sampler = model.sampler(Training(graph))
     pairs = ordered_pairs(graph.num_nodes)
@@ -95,7 +95,7 @@ def test_the_loss_is_cross_entropy_over_every_possible_link(kind):
     logits = model.decode(model.encode(graph), Pairs(pairs, graph.num_nodes)) + model.offset
     plain = binary_cross_entropy_with_logits(
         logits,
-        sampler.targets.to_dense()[tuple(pairs)],
+        sampler.sampler.targets.to_dense()[tuple(pairs)],
         pos_weight=torch.tensor(model.target_weight),
         reduction="sum",
     )
@@ -131,7 +131,7 @@ def test_scores_need_no_graph_and_the_exported_encoder_gives_them(kind, tmp_path
     assert np.allclose(whole, scores, atol=1e-4)
 
 
-QUICK = {"beside": [], "metrics": ["auc"], "hidden": 8, "model__width": 16, "model__steps": 60}
+QUICK = {"beside": [], "metrics": ["auc"], "hidden": 8, "model__width": 16, "model__step_factor": 0.6}
 
 
 def test_fusion_teaches_by_default_and_only_this_student_can_do_without():

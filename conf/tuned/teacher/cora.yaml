@@ -3,5 +3,5 @@
 lr: 0.003
 dropout: 0.5
 input_dropout: 0.5
-batch_size: 2048
-epochs: 25
+batch_size: 512
+step_factor: 2.5

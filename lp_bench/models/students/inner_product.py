@@ -26,7 +26,6 @@ MAX_BLOCK = 16_384
 _FIRST_OFFSET = -11.0
 _DENSE_SHARE = 0.2  # With more non-zeros than this, a block's dense product is the faster one.
 _DENSE_CELLS = 2**26
-_STEPS_PER_ROOT_EDGE = 8
 _ADAM_BETAS = (0.9, 0.95)
 _WEIGHT_DECAY = 0.01
 
@@ -42,7 +41,6 @@ class InnerProductStudent(Student):
         layers: The depth of the MLP.
         width: That of its hidden layers. `hidden` is the width of z.
         block: The nodes in a step.
-        steps: The steps of all epochs together. Unset: 8 √E for E training edges.
         target_weight: How many unlinked pairs a target of 1 counts for.
         standardize: Whether the features' columns are standardised, and not weighted by their
             rarity. Unset: if the features are dense.
@@ -57,24 +55,23 @@ class InnerProductStudent(Student):
         layers: int,
         width: int,
         block: int,
-        steps: int | None,
         target_weight: float,
         standardize: bool | None,
         hidden: int,
         dropout: float,
         input_dropout: float,
         lr: float,
+        step_factor: float | None,
         epochs: int,
         monitor: str,
     ) -> None:
         super().__init__(
-            shape, layers=1, hidden=hidden, normalize="none", lr=lr, epochs=epochs, monitor=monitor
+            shape, layers=1, hidden=hidden, normalize="none", lr=lr, step_factor=step_factor, epochs=epochs, monitor=monitor
         )
         parts = 2 if shape.directed else 1
         count("hidden", hidden, least=2 * parts, most=MAX_HIDDEN)
         widths = [count("model.width", width, most=MAX_HIDDEN)] * (check_layers(layers) - 1)
         self.block = count("model.block", block, least=2, most=MAX_BLOCK)
-        self.steps = None if steps is None else count("model.steps", steps)
         self.target_weight = number("model.target_weight", target_weight)
         self.standardize = None if standardize is None else flag("model.standardize", standardize)
         self.encoder = node_encoder(
@@ -115,9 +112,8 @@ class InnerProductStudent(Student):
             targets = taught_targets(self.teacher_copy(graph.device), graph)
         else:
             targets = label_targets(graph)
-        steps = self.steps or _STEPS_PER_ROOT_EDGE * math.sqrt(graph.num_edges)
-        epoch_steps = math.ceil(steps / self.epochs)
-        return BlockSampler(self._with_scaled_features(graph), targets, self.block, epoch_steps)
+        blocks = BlockSampler(self._with_scaled_features(graph), targets, self.block)
+        return self.in_epochs(blocks, graph)
 
     def _with_scaled_features(self, graph: Graph) -> Graph:
         """The graph with the output of the encoder's first layer, which no step changes."""

@@ -1,0 +1,6 @@
+# @package model
+# Chosen on Cora's validation edges.
+dropout: 0.2
+input_dropout: 0.5
+batch_size: 512
+step_factor: 4.0
