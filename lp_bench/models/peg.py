@@ -20,7 +20,6 @@ from lp_bench.models.view_model import single_precision
 from lp_bench.nn.layers import Dropout, Linear, mlp
 from lp_bench.sampling import Sampler, Training
 from lp_bench.sampling.folds import FoldBatch, FoldSampler
-from lp_bench.sampling.repeated import Repeated
 
 _MOST_DIMENSIONS = 1024
 _MOST_FOLDS = 100
@@ -162,7 +161,7 @@ class PEG(LinkPredictor):
 
     def sampler(self, training: Training) -> Sampler:
         folds = FoldSampler(training, self.folds, self.batch_size, self.negatives_per_positive)
-        return folds if len(folds) >= self.epoch_steps else Repeated(folds, self.epoch_steps)
+        return self.in_epochs(folds, training.graph)
 
     def loss(self, batch: FoldBatch) -> Tensor:  # type: ignore[override]
         x = self.inputs(batch.batch.training.graph)  # That graph keeps its normalised features.

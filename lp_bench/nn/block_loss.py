@@ -20,8 +20,12 @@ def block_loss(
         table.fill_diagonal_(-torch.inf)
     listed = table.take(cells)
     # The first sum takes every target for 0, and the second corrects that.
-    total = softplus(table).sum() + (targets * (weight * softplus(-listed) - softplus(listed))).sum()
+    total = (
+        softplus(table).sum() + (targets * (weight * softplus(-listed) - softplus(listed))).sum()
+    )
     chances = listed.sigmoid()
     slopes = table.sigmoid_()
-    slopes.view(-1).index_copy_(0, cells, (1 - targets) * chances - weight * targets * (1 - chances))
+    slopes.view(-1).index_copy_(
+        0, cells, (1 - targets) * chances - weight * targets * (1 - chances)
+    )
     return with_gradients(total, [logits], [slopes]) / max(len(logits), 1)

@@ -80,7 +80,9 @@ class Builder:
     def _batch_norm(self, x: str, layer: nn.BatchNorm1d) -> str:
         tensors = [layer.weight, layer.bias, layer.running_mean, layer.running_var]
         known = [tensor for tensor in tensors if tensor is not None]
-        require(len(known) == len(tensors), f"The ONNX exporter needs a usual BatchNorm: {_INSTEAD}.")
+        require(
+            len(known) == len(tensors), f"The ONNX exporter needs a usual BatchNorm: {_INSTEAD}."
+        )
         return self.add("BatchNormalization", x, *map(self.weight, known), epsilon=layer.eps)
 
     def _gelu(self, x: str, layer: nn.GELU) -> str:
@@ -102,7 +104,9 @@ class Builder:
             last = start + width - 1
             direction = self._unit_rows(self._columns(x, start, last), "l2")
             columns.append(self.add("Mul", direction, length))
-            scaled = self.add("Mul", self._columns(x, last, last + 1), self.number(POPULARITY_SCALE))
+            scaled = self.add(
+                "Mul", self._columns(x, last, last + 1), self.number(POPULARITY_SCALE)
+            )
             columns.append(self.add("Add", scaled, self.number(POPULARITY_BASE)))
         return self.add("Concat", *columns, axis=1)
 

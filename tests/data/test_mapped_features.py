@@ -106,7 +106,9 @@ def inputs():
 
 def job(model, **settings):
     settings |= {"sampling": {"fanout": [4, 3]}, "trainer": {"max_epochs": 1}}
-    return lp_bench.train(model, "edges.npy", features="x.npy", metrics=["auc"], beside=[], **settings)
+    return lp_bench.train(
+        model, "edges.npy", features="x.npy", metrics=["auc"], beside=[], **settings
+    )
 
 
 @pytest.mark.parametrize(("model", "split"), [("sage", "random"), ("sgcn", "production")])

@@ -131,7 +131,13 @@ def test_scores_need_no_graph_and_the_exported_encoder_gives_them(kind, tmp_path
     assert np.allclose(whole, scores, atol=1e-4)
 
 
-QUICK = {"beside": [], "metrics": ["auc"], "hidden": 8, "model__width": 16, "model__step_factor": 0.6}
+QUICK = {
+    "beside": [],
+    "metrics": ["auc"],
+    "hidden": 8,
+    "model__width": 16,
+    "model__step_factor": 0.6,
+}
 
 
 def test_fusion_teaches_by_default_and_only_this_student_can_do_without():

@@ -14,9 +14,9 @@ from lp_bench.models.base import MAX_HIDDEN, Settings, check_layers
 from lp_bench.models.embedding import encoder_bytes
 from lp_bench.models.students.mlp import Student
 from lp_bench.models.students.targets import label_targets, taught_targets
+from lp_bench.nn.block_loss import block_loss
 from lp_bench.nn.decoders import sources_and_targets
 from lp_bench.nn.fast_paths import dense_product
-from lp_bench.nn.block_loss import block_loss
 from lp_bench.nn.node_encoder import FeatureScaling, node_encoder
 from lp_bench.nn.schedules import with_one_cycle
 from lp_bench.sampling import Sampler, Training
@@ -66,7 +66,14 @@ class InnerProductStudent(Student):
         monitor: str,
     ) -> None:
         super().__init__(
-            shape, layers=1, hidden=hidden, normalize="none", lr=lr, step_factor=step_factor, epochs=epochs, monitor=monitor
+            shape,
+            layers=1,
+            hidden=hidden,
+            normalize="none",
+            lr=lr,
+            step_factor=step_factor,
+            epochs=epochs,
+            monitor=monitor,
         )
         parts = 2 if shape.directed else 1
         count("hidden", hidden, least=2 * parts, most=MAX_HIDDEN)
