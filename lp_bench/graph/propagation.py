@@ -1,15 +1,32 @@
 """The message-passing operators S, and products with their powers."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Direction, Features, Graph
-from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.kernels.sparse import Csr, at_least_single
 
 #: The values of `model.operator`, which name an operator after the layer that made it known.
 OPERATORS = {"gcn": "symmetric", "sage": "mean", "gin": "adjacency"}
 _DENSE_SPEEDUP = 3  # Multiply-adds of a dense product in the time of one sparse multiply-add.
 _PRECOMPUTED_CELLS = 2**26  # Sparse features never grow into a larger dense matrix.
+#: From this share of filled cells on, a dense product is the faster, and its matrix the smaller.
+DENSE_SHARE = 0.5
+
+
+class DenseOperator(Csr):
+    """A matrix that is so full that it multiplies by way of a dense copy."""
+
+    @cached_property
+    def _dense(self) -> Tensor:
+        return self.to_dense()
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        dense = at_least_single(dense)
+        with torch.autocast(dense.device.type, enabled=False):  # As precise as a sparse product.
+            return self._dense.to(dense.dtype) @ dense
 
 
 def operator(graph: Graph, kind: str, loops: bool = True, direction: Direction = "both") -> Csr:
@@ -29,7 +46,10 @@ def operator(graph: Graph, kind: str, loops: bool = True, direction: Direction =
         direction = "both"
 
     def make() -> Csr:
-        return scaled(graph.matrix(loops=loops, direction=direction), kind)
+        matrix = scaled(graph.matrix(loops=loops, direction=direction), kind)
+        if matrix.nnz < DENSE_SHARE * graph.num_nodes**2:
+            return matrix
+        return DenseOperator(matrix.pattern, matrix.values, matrix.symmetric)
 
     return graph.memo(("operator", kind, loops, direction), make)
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from torch import Tensor
 
-from lp_bench.checks import count, number
+from lp_bench.checks import count, flag, number
 from lp_bench.errors import require, wrong_output
 from lp_bench.graph import Csr, Features, Graph, Pairs, Shape
 from lp_bench.graph.kernels.chunks import items_at_once
@@ -24,7 +24,7 @@ from lp_bench.nn.decoders import (
 from lp_bench.nn.fast_paths import all_inner_products
 from lp_bench.nn.layers import Dropout
 from lp_bench.nn.losses import balanced_cross_entropy, pairwise_loss
-from lp_bench.sampling import Batch
+from lp_bench.sampling import Batch, Sampler, Training
 
 _USUAL_DECODER_LAYERS = 2
 _MOST_DECODER_LAYERS = 16
@@ -93,6 +93,8 @@ class EmbeddingModel(LinkPredictor):
         decoder_layers: The depth of the `mlp` decoder. Unset: 2.
         positive_weight: How many non-edges an edge counts for under `loss=all_pairs`.
         observed_share: The share of all true links that `loss=all_pairs` takes the edges to be.
+        hide_targets: Whether a step's own edges leave its message graph, as in HeaRT. An epoch
+            then has at least two steps.
         training: The settings of `LinkPredictor`.
     """
 
@@ -111,6 +113,7 @@ class EmbeddingModel(LinkPredictor):
         positive_weight: float = 1.0,
         observed_share: float = 1.0,
         input_scale: float = 1.0,
+        hide_targets: bool = False,
         **training: Any,
     ) -> None:
         super().__init__(shape, **training)
@@ -126,6 +129,11 @@ class EmbeddingModel(LinkPredictor):
         self.positive_weight = number("model.positive_weight", positive_weight)
         self.observed_share = number("model.observed_share", observed_share)
         require(observed_share <= 1, "model.observed_share is a share: use a number up to 1.")
+        self.hide_targets = flag("model.hide_targets", hide_targets)
+        require(
+            not (hide_targets and self.why_not_new_edges()),
+            "model.hide_targets acts on message passing and this model has none: leave it out.",
+        )
         self._check_loss()
 
     def _check_loss(self) -> None:
@@ -145,6 +153,11 @@ class EmbeddingModel(LinkPredictor):
             self.negatives_per_positive == 1,
             "model.loss=all_pairs draws no negatives: leave model.negatives_per_positive at 1, "
             "and weigh the edges with model.positive_weight.",
+        )
+        require(
+            not self.hide_targets,
+            "Under model.loss=all_pairs every edge is a target of every step, so none would be "
+            "left to pass messages: set model.hide_targets=false.",
         )
 
     @classmethod
@@ -209,6 +222,11 @@ class EmbeddingModel(LinkPredictor):
             "model.dropout acts on hidden layers and this model has none: leave it out, "
             "or use model.decoder=mlp.",
         )
+
+    def sampler(self, training: Training) -> Sampler:
+        if self.hide_targets:
+            return self.edge_sampler(training, least_steps=2, hide_targets=True)
+        return self.edge_sampler(training)
 
     def label_term(self, batch: Batch) -> Term:
         """The `link_loss` of the batch's pairs, in the form that the decoders take."""

@@ -16,30 +16,15 @@ from lp_bench.models.base import Settings, check_layers
 from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
 from lp_bench.nn.convolutions import LAYERS, convolution, propagation
 from lp_bench.nn.layers import Dropout, Linear
-from lp_bench.sampling import Sampler, Training
 from lp_bench.storage.tensors import Tensors
 
 ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU}
 
 
 class MessagePassing(EmbeddingModel):
-    """What trained and simplified message passing share.
-
-    Args:
-        hide_targets: Whether a step's own edges leave its message graph, as in HeaRT. An epoch
-            then has at least two steps.
-    """
+    """What trained and simplified message passing share."""
 
     splits_vectors = True
-
-    def __init__(self, shape: Shape, hide_targets: bool = False, **settings: Any) -> None:
-        super().__init__(shape, **settings)
-        self.hide_targets = flag("model.hide_targets", hide_targets)
-        require(
-            not (hide_targets and self.loss_name == "all_pairs"),
-            "Under model.loss=all_pairs every edge is a target of every step, so none would be "
-            "left to pass messages: set model.hide_targets=false.",
-        )
 
     @property
     def is_local(self) -> bool:
@@ -48,11 +33,6 @@ class MessagePassing(EmbeddingModel):
     @property
     def encodes_alike_in_training(self) -> bool:
         return not (self.has_dropout or self.hide_targets)
-
-    def sampler(self, training: Training) -> Sampler:
-        if self.hide_targets:
-            return self.edge_sampler(training, least_steps=2, hide_targets=True)
-        return self.edge_sampler(training)
 
 
 class GNN(MessagePassing):

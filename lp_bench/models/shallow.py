@@ -145,7 +145,7 @@ class Node2Vec(MatrixFactorization):
         walks: int,
         length: int,
         window: int,
-        feature_layers: int = 0,
+        feature_layers: int,
         **settings: Any,
     ) -> None:
         super().__init__(shape, **settings)
@@ -166,6 +166,12 @@ class Node2Vec(MatrixFactorization):
             self.reads_features = True
         if not self._trained_by_edges():  # There is nothing for further epochs to train.
             self.epochs = 1
+
+    @classmethod
+    def upgrade(
+        cls, tensors: dict[str, Tensor], settings: Settings, version: int
+    ) -> tuple[dict[str, Tensor], Settings]:
+        return super().upgrade(tensors, {"feature_layers": 0} | settings, version)
 
     def _trained_by_edges(self) -> list[nn.Parameter]:
         return [weight for weight in self.parameters() if weight is not self.vectors]

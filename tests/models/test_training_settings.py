@@ -101,6 +101,11 @@ def test_hidden_targets_leave_the_message_graph(name):
         assert batch.graph.num_edges + batch.positives.shape[1] == graph.num_edges
 
 
+def test_a_model_without_message_passing_has_no_targets_to_hide():
+    with pytest.raises(LPBenchError, match="hide_targets"):
+        model_for("mf", communities(), hide_targets=True)
+
+
 def test_edges_train_node2vecs_feature_layers_and_leave_its_vectors_alone():
     graph = communities()
     model = model_for("node2vec", graph, decoder="dot", feature_layers=2)
