@@ -10,4 +10,4 @@ hydra:
     params:
       split: cold_start
       dataset: cora,citeseer,pubmed,cs,physics,computers,photo
-      model: teacher,mlp,llp
+      model: teacher,mlp,llp,student

@@ -6,4 +6,4 @@ hydra:
   sweeper:
     params:
       dataset: ogbl_collab
-      model: teacher,mlp,logit_kd,repr_kd,llp
+      model: teacher,mlp,logit_kd,repr_kd,llp,student

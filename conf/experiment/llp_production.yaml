@@ -10,4 +10,4 @@ hydra:
     params:
       split: production
       dataset: cora,citeseer,pubmed,cs,physics,computers,photo
-      model: teacher,mlp,logit_kd,repr_kd,llp
+      model: teacher,mlp,logit_kd,repr_kd,llp,student

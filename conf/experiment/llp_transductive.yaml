@@ -10,4 +10,4 @@ hydra:
   sweeper:
     params:
       dataset: cora,citeseer,pubmed,cs,physics,computers,photo
-      model: teacher,mlp,logit_kd,repr_kd,llp
+      model: teacher,mlp,logit_kd,repr_kd,llp,student
