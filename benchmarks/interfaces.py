@@ -1,6 +1,7 @@
-"""Whole commands as users type them: wall time and peak memory."""
+"""Whole commands as users type them: wall time and peak memory. interfaces.py [commands] [main]"""
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def main_job(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        commands(Path(scratch))
+    for name in sys.argv[1:] or ["commands", "main"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            {"commands": commands, "main": main_job}[name](Path(scratch))
         print()
-        main_job(Path(scratch))

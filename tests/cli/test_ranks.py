@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -43,7 +44,17 @@ def assert_equals_a_single_evaluation(result, words):
         assert run["valid"][result.monitor] == pytest.approx(curve.iloc[:, -1].max())
 
 
-def test_two_spawned_ranks_in_a_sweep_equal_a_single_evaluation(cli, files):
+@pytest.fixture
+def as_in_a_joblib_worker():
+    default = multiprocessing.get_start_method(allow_none=True)
+    import_module("joblib.externals.loky")
+    multiprocessing.set_start_method("loky", force=True)
+    yield
+    assert multiprocessing.get_start_method() == "loky"
+    multiprocessing.set_start_method(default, force=True)
+
+
+def test_two_spawned_ranks_in_a_sweep_equal_a_single_evaluation(cli, files, as_in_a_joblib_worker):
     words = [*files, *SHORT, "model=teacher"]
     shown = cli("-m", *words, "trainer.devices=2", "hydra.sweep.dir=sweep")
     [folder] = Path("sweep").glob("file-*")
@@ -51,15 +62,18 @@ def test_two_spawned_ranks_in_a_sweep_equal_a_single_evaluation(cli, files):
     assert len(shown.splitlines()) == 3
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+@pytest.fixture
+def port():
+    """A free port. While this socket holds it, the system gives it only to one who names it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
-def test_two_torchrun_nodes_train_one_model_that_equals_a_single_evaluation(files):
+def test_two_torchrun_nodes_train_one_model_that_equals_a_single_evaluation(files, port):
     words = [*files, *SHORT, "model=llp", "runs=2", "refit=true", "page=false"]
-    meeting = ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "--local-addr=127.0.0.1"]
+    meeting = ["--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", *meeting]
     job = ["-m", "lp_bench", *words, "trainer.num_nodes=2", "hydra.run.dir=run"]
     nodes = []

@@ -15,7 +15,7 @@ from lp_bench.errors import LPBenchError, require
 from lp_bench.host import own_random_state
 from lp_bench.runs.training.ddp import ddp_arguments
 from lp_bench.runs.training.fast_paths import NoProfiler
-from lp_bench.runs.training.launch import Launch, find_launch
+from lp_bench.runs.training.launch import Launch, find_launch, place_on_machine
 from lp_bench.team import Team
 
 # In true half precision, Lightning would round the graph's own numbers too, and
@@ -42,7 +42,8 @@ def cuda_fault() -> str | None:
         return None
     try:
         torch.cuda.init()
-        torch.ones(1, device="cuda").add_(1).item()
+        own_gpu = place_on_machine() % torch.cuda.device_count()  # Ranks do not crowd GPU 0.
+        torch.ones(1, device=f"cuda:{own_gpu}").add_(1).item()
     except (RuntimeError, AssertionError) as error:
         return str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
     return None

@@ -21,6 +21,11 @@ class Launch(NamedTuple):
     address: str
 
 
+def place_on_machine() -> int:
+    """This process's number among those that a launcher has started on this machine, or 0."""
+    return int(os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID") or 0)
+
+
 def find_launch(devices: int, machines: int) -> Launch | None:
     """None for a process that was started on its own. `devices` counts those of one machine."""
     if TorchElasticEnvironment.detect() and TorchElasticEnvironment().world_size() > 1:

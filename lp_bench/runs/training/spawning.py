@@ -43,19 +43,16 @@ class _Report(NamedTuple):
 
 def on_spawned_ranks(task: Callable[[Hardware], Any], hardware: Hardware) -> Any:
     """Call `task` in a new process for each device, and return what it returns on rank 0."""
-    context = multiprocessing.get_context("spawn")
     threads = max(torch.get_num_threads() // hardware.processes, 1)
     ranks: dict[Any, BaseProcess] = {}
     with tempfile.TemporaryDirectory() as folder:
         try:
             for rank in range(hardware.processes):
                 own = hardware.as_rank(Team(rank, hardware.processes), local_rank=rank)
-                pipe, far_end = context.Pipe()
+                pipe, far_end = multiprocessing.Pipe()
                 arguments = (far_end, own, threads, Path(folder, "store"), os.getpid())
-                process = context.Process(target=_serve, args=arguments, name=f"Rank {rank}")
-                process.start()
+                ranks[pipe] = _started(f"Rank {rank}", arguments)
                 far_end.close()
-                ranks[pipe] = process
             report = _deciding_report(ranks, pickle.dumps(task))
         finally:
             for process in ranks.values():
@@ -68,6 +65,18 @@ def on_spawned_ranks(task: Callable[[Hardware], Any], hardware: Hardware) -> Any
     if report.error is not None:
         raise report.error
     return report.value
+
+
+def _started(name: str, arguments: tuple[Any, ...]) -> BaseProcess:
+    """A new process inherits the default start method, and would not know that of joblib."""
+    default = multiprocessing.get_start_method(allow_none=True)
+    multiprocessing.set_start_method("spawn", force=True)
+    try:
+        process = multiprocessing.Process(target=_serve, args=arguments, name=name)
+        process.start()
+    finally:
+        multiprocessing.set_start_method(default, force=True)
+    return process
 
 
 def _deciding_report(ranks: dict[Any, BaseProcess], task: bytes) -> _Report:
