@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, ClassVar
 
 import torch
-from pytorch_lightning import LightningModule
 from torch import Tensor
 
 from lp_bench.checks import choice, count, number
@@ -15,6 +14,7 @@ from lp_bench.graph import Features, Graph, Pairs, PairSet, Shape, Stage
 from lp_bench.graph.features import NORMS
 from lp_bench.metrics import Ranks, check_metric
 from lp_bench.metrics.lists import is_list_metric
+from lp_bench.models.fast_paths import LeanAdam, LeanModule
 from lp_bench.nn.losses import balanced_cross_entropy, pairwise_loss
 from lp_bench.nn.schedules import SCHEDULES, with_one_cycle
 from lp_bench.sampling import Batch, EdgeSampler, Sampler, Training
@@ -38,7 +38,7 @@ def check_hidden(hidden: Any) -> int:
     return count("hidden", hidden, most=MAX_HIDDEN)
 
 
-class LinkPredictor(LightningModule, ABC):
+class LinkPredictor(LeanModule, ABC):
     """A model `encode`s a graph once, then `decode`s any pairs of it into scores.
 
     A pair's score does not depend on the other pairs. A job calls `check_graph`, `prepare` and
@@ -324,7 +324,7 @@ class LinkPredictor(LightningModule, ABC):
 
     def configure_optimizers(self) -> Any:
         groups = self.parameter_groups()
-        optimizer = torch.optim.Adam(groups, lr=self.lr, weight_decay=self.weight_decay, fused=True)
+        optimizer = LeanAdam(groups, self.lr, self.weight_decay)
         if self.schedule == "constant":
             return optimizer
         return with_one_cycle(optimizer, self.trainer.estimated_stepping_batches)
