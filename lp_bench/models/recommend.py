@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from lp_bench.graph import Graph, PairSet
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.indexing import top_k
 from lp_bench.graph.retrieval import SHORTLIST, Offer, Retriever, listed_pairs
 from lp_bench.graph.views.basis import FeatureBasis
@@ -149,8 +150,10 @@ class Recommender:
     def _from_tables(self, nodes: Tensor, k: int, offer: Offer) -> Iterator[tuple[Tensor, ...]]:
         """Places in `nodes`, with their best scores and targets, from [B, N] tables of scores."""
         fitting = _TABLE_CELLS // self.graph.num_nodes // _VECTOR_WIDTH * _VECTOR_WIDTH
+        on_cpu = max(fitting, _LEAST_TABLE_ROWS)
+        size = items_at_once(nodes.device, on_cpu, bytes_each=32 * self.graph.num_nodes)
         restricted = not offer.allowed.all()
-        for rows in _places(nodes).split(max(fitting, _LEAST_TABLE_ROWS)) if len(nodes) else ():
+        for rows in _places(nodes).split(size) if len(nodes) else ():
             table = self.model.against_all(self.encoding, nodes[rows])
             assert table is not None
             for graph in offer.known:

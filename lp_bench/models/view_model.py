@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from lp_bench.checks import choice, count
 from lp_bench.errors import require
 from lp_bench.graph import Graph, Pairs, Shape, Stage
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.views import ViewContext, ViewSelection
 from lp_bench.graph.views.basis import FeatureBasis, ProjectedFeatures
 from lp_bench.graph.views.feature_forms import smoothed_form
@@ -27,6 +28,7 @@ from lp_bench.sampling.examples import Examples, ExampleSampler
 _MOST_DEVIATIONS = 8  # Standardised views are cut off here, so that no outlier decides a score.
 _CONSTANT_SPREAD = 1e-5
 _HEAD_ROWS = 2**13
+_HEAD_ROW_BYTES = 2**13
 _PROBED_EDGES = 16
 _WEIGHT_DECAY = 0.05
 
@@ -159,8 +161,9 @@ class ViewModel(LinkPredictor):
 
     def logits(self, views: Tensor) -> Tensor:
         """[P, V] views -> [P] scores."""
+        size = items_at_once(views.device, _HEAD_ROWS, _HEAD_ROW_BYTES)
         with torch.autocast(views.device.type, enabled=False):
-            parts = [self.head(self.standardized(part)) for part in views.split(_HEAD_ROWS)]
+            parts = [self.head(self.standardized(part)) for part in views.split(size)]
         return torch.cat(parts).squeeze(1)
 
     def decode(self, encoding: ViewContext, pairs: Pairs) -> Tensor:
@@ -231,8 +234,8 @@ class ViewModel(LinkPredictor):
             part.copy_(self.standardized(part))
         negative = 1 - examples.labels
         self.statistics["typical"].copy_(negative @ views / negative.sum().clamp(min=1))
-        on_host = Examples(views.contiguous().cpu(), examples.labels.cpu(), examples.offsets.cpu())
-        return ExampleSampler(on_host, self.batch_size, self.passes_per_epoch)
+        examples = examples._replace(views=views.contiguous())
+        return ExampleSampler(examples, self.batch_size, self.passes_per_epoch)
 
     def loss(self, batch: Examples) -> Tensor:  # type: ignore[override]
         """Binary cross-entropy."""

@@ -115,5 +115,5 @@ class ExampleSampler(Sampler):
         total = len(self.examples.labels)
         size = math.ceil(self.batch_size / workers)
         order = torch.randperm(max(self.steps * size, total)) % total
-        for rows in order.split(size)[: self.steps]:
+        for rows in order.to(self.examples.labels.device).split(size)[: self.steps]:
             yield Examples(*(tensor.index_select(0, rows) for tensor in self.examples))

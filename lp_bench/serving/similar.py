@@ -8,8 +8,12 @@ from torch import Tensor
 
 from lp_bench.graph import Csr, Graph
 from lp_bench.graph.kernels.indexing import top_k
-from lp_bench.graph.similarity.neighbours import sorted_table
-from lp_bench.graph.similarity.sparse_rows import heaviest_of_product
+from lp_bench.graph.kernels.sparse_algebra import sorted_rows
+from lp_bench.graph.similarity.sparse_rows import (
+    heaviest_of_product,
+    sorted_table,
+    zero_at_own_node,
+)
 
 _TABLE_CELLS = 2**22
 
@@ -28,10 +32,9 @@ def similar_nodes(
     links = graph.matrix(loops=not graph.space.bipartite, weighted=False)
     neighbourhoods = _unit_rows(links.to_scipy())
     of_allowed = scipy.sparse.diags_array(allowed.float().numpy()) @ neighbourhoods
-    rows = heaviest_of_product(neighbourhoods[nodes.numpy()], csr_array(of_allowed.T), k + 1)
-    rows.data[rows.indices == np.repeat(nodes.numpy(), np.diff(rows.indptr))] = 0
-    rows.sort_indices()
-    cosines, others = sorted_table(rows, k)
+    own = Csr.from_scipy(neighbourhoods[nodes.numpy()])
+    rows = heaviest_of_product(own, Csr.from_scipy(of_allowed.T), k + 1)
+    cosines, others = sorted_table(sorted_rows(zero_at_own_node(rows, nodes)), k)
     others = others.long()
 
     unlinked = (graph.degrees[nodes] == 0).nonzero().squeeze(1)

@@ -2,14 +2,12 @@
 
 import pandas as pd
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
-from lp_bench.graph import Graph
+from lp_bench.graph import Csr, Graph
 from lp_bench.graph.kernels.indexing import spans
-from lp_bench.graph.similarity.neighbours import sorted_table
 from lp_bench.graph.similarity.overlap import common_neighbour_sums
-from lp_bench.graph.similarity.sparse_rows import heaviest
+from lp_bench.graph.similarity.sparse_rows import heaviest, sorted_table
 
 MOST_NEIGHBOURS = 3
 _STEPS_AT_ONCE = 2**22
@@ -29,8 +27,7 @@ def via_nodes(graph: Graph, pairs: Tensor) -> Tensor:
         sources, targets = pairs[:, places]
         pattern = graph.adjacency[sources].pattern
         steps = torch.stack([pattern.col.long(), targets[pattern.row]])
-        entries = (_strengths(graph, steps).numpy(), pattern.col.numpy(), pattern.ptr.numpy())
-        rows = heaviest(csr_array(entries, pattern.shape), MOST_NEIGHBOURS)
+        rows = heaviest(Csr(pattern, _strengths(graph, steps)), MOST_NEIGHBOURS)
         strengths, neighbours = sorted_table(rows, MOST_NEIGHBOURS)
         found[places] = neighbours.long().masked_fill(strengths <= 0, -1)
     return found

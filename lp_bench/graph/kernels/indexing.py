@@ -22,6 +22,13 @@ def count_at_most(sorted_values: Tensor, queries: Tensor) -> Tensor:
     return torch.searchsorted(sorted_values, queries, right=True)
 
 
+def places_of(mask: Tensor) -> Tensor:
+    """The places at which an [n] mask is true."""
+    if mask.is_cpu:
+        return fast_paths.numpy_places(mask)
+    return mask.nonzero().squeeze(1)
+
+
 def top_k(table: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """[B, N] table -> the [B, k] highest values of each row, best first, and their columns."""
     return fast_paths.two_level_top_k(table, k)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -15,7 +15,7 @@ from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph.kernels import fast_paths
-from lp_bench.graph.kernels.indexing import grouped, offsets, ranges
+from lp_bench.graph.kernels.indexing import count_at_most, grouped, offsets, places_of, ranges
 
 MAX_ENTRIES = 2**31 - 1  # Indices are int32.
 
@@ -61,6 +61,10 @@ class Pattern:
     def row(self) -> Tensor:
         """The row of each entry."""
         return torch.repeat_interleave(self.sizes, output_size=len(self.col))
+
+    def per_entry(self, values: Tensor) -> Tensor:
+        """[R] values of the rows -> the value of each entry's row."""
+        return values.index_select(0, self.row)
 
     @cached_property
     def stacked_transposes(self) -> tuple[Pattern, Tensor]:
@@ -114,6 +118,13 @@ class Csr:
         shape = (int(matrix.shape[0]), int(matrix.shape[1]))
         return cls(Pattern(ptr, col, shape), torch.tensor(matrix.data, dtype=torch.float32))
 
+    @classmethod
+    def from_dense(cls, matrix: Tensor) -> Csr:
+        """The entries of an [R, C] matrix that are not 0."""
+        row, col = matrix.nonzero(as_tuple=True)
+        num_rows, num_columns = matrix.shape
+        return cls.of(row, col, matrix[row, col], (num_rows, num_columns))
+
     def to_scipy(self) -> scipy.sparse.csr_array:
         """On the CPU, the result shares this matrix's memory: copy it before changing it."""
         parts = (self.values, self.pattern.col, self.pattern.ptr)
@@ -132,6 +143,10 @@ class Csr:
         """The number of stored entries."""
         return len(self.values)
 
+    @property
+    def device(self) -> torch.device:
+        return self.values.device
+
     def to(self, device: torch.device) -> Csr:
         pattern = Pattern(self.pattern.ptr.to(device), self.pattern.col.to(device), self.shape)
         return Csr(pattern, self.values.to(device), self.symmetric)
@@ -145,7 +160,7 @@ class Csr:
 
     def scale_rows(self, factors: Tensor) -> Csr:
         """Each row times its own of the [R] `factors`."""
-        return self.with_values(self.values * factors.index_select(0, self.pattern.row))
+        return self.with_values(self.values * self.pattern.per_entry(factors))
 
     def __getitem__(self, rows: Tensor) -> Csr:
         """[B] row numbers -> the [B, C] matrix of those rows."""
@@ -155,17 +170,34 @@ class Csr:
         pattern = Pattern(ptr, col, (len(rows), self.shape[1]))
         return Csr(pattern, self.values.index_select(0, places))
 
+    def transposed(self) -> Csr:
+        """The [C, R] transpose, with sorted rows."""
+        return Csr.of(self.pattern.col, self.pattern.row, self.values, self.shape[::-1])
+
+    def only(self, mask: Tensor) -> Csr:
+        """The matrix with just the entries in an [nnz] mask."""
+        kept = places_of(mask)
+        ptr = count_at_most(kept, self.pattern.ptr.long() - 1).int()
+        pattern = Pattern(ptr, self.pattern.col.index_select(0, kept), self.shape)
+        return Csr(pattern, self.values.index_select(0, kept))
+
+    def rows(self, span: slice) -> Csr:
+        """Consecutive rows, which share this matrix's entries."""
+        ptr = self.pattern.ptr[span.start : span.stop + 1]
+        return self._block(ptr, int(ptr[0]), int(ptr[-1]))
+
     def split(self, height: int) -> Iterator[Csr]:
-        """Consecutive blocks of up to `height` rows, which share this matrix's entries."""
+        """All `rows`, up to `height` at a time. It waits for a GPU only once."""
         ptr = self.pattern.ptr
         firsts = range(0, self.shape[0], height)
         bounds = [*ptr[:-1:height].tolist(), self.nnz]
         for first, (start, stop) in zip(firsts, pairwise(bounds), strict=True):
-            own_ptr = ptr[first : first + height + 1] - start
-            shape = (len(own_ptr) - 1, self.shape[1])
-            yield Csr(
-                Pattern(own_ptr, self.pattern.col[start:stop], shape), self.values[start:stop]
-            )
+            yield self._block(ptr[first : first + height + 1], start, stop)
+
+    def _block(self, ptr: Tensor, start: int, stop: int) -> Csr:
+        """The rows with this part of `ptr`, which runs from `start` to `stop`."""
+        pattern = Pattern(ptr - start, self.pattern.col[start:stop], (len(ptr) - 1, self.shape[1]))
+        return Csr(pattern, self.values[start:stop])
 
     def without_empty_rows(self) -> tuple[Tensor, Csr]:
         """The [K] rows that hold an entry, and the [K, C] matrix of those."""
@@ -203,6 +235,17 @@ class Csr:
             return self @ dense
         blocks = (self._stacked_transposes @ dense).view(-1, self.shape[1], dense.shape[1])
         return blocks.sum(0) if len(blocks) > 1 else blocks[0]
+
+
+def stacked(blocks: Sequence[Csr]) -> Csr:
+    """One or more matrices with the same number of columns, each below the one before."""
+    if len(blocks) == 1:
+        return blocks[0]
+    _check_entries(sum(block.nnz for block in blocks))
+    sizes = torch.cat([block.pattern.sizes for block in blocks])
+    col = torch.cat([block.pattern.col for block in blocks])
+    pattern = Pattern(offsets(sizes), col, (len(sizes), blocks[0].shape[1]))
+    return Csr(pattern, torch.cat([block.values for block in blocks]))
 
 
 class _Product(torch.autograd.Function):

@@ -1,28 +1,26 @@
 """Targets that direction and time put on a shortlist, and that undirected walks would miss."""
 
-import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.matrices import symmetric_matrix
 from lp_bench.graph.recency import NEVER, decayed_counts, edge_ages, rows_of_nodes
 
 _ACTIVITY_LIFETIME = 0.05
 
 
-def partners_by_recency(graph: Graph) -> csr_array:
+def partners_by_recency(graph: Graph) -> Csr:
     """[N, N] positive values for each node's neighbours, which are higher for a later contact.
 
     Those that link to a source are likely targets, and with repeats so are those that it links to.
     """
     undirected = graph.undirected
-    freshness = torch.ones(undirected.num_edges)
+    freshness = torch.ones(undirected.num_edges, device=graph.device)
     if graph.history is not None:
-        freshness = NEVER - edge_ages(undirected).cpu()
-    first, second = undirected.edges.int().cpu().numpy()
-    entries = (np.concatenate([first, second]), np.concatenate([second, first]))
-    return csr_array((freshness.repeat(2).numpy(), entries), (graph.num_nodes, graph.num_nodes))
+        freshness = NEVER - edge_ages(undirected)
+    return symmetric_matrix(undirected.edges, freshness, graph.num_nodes, loops=False)
 
 
 def lately_popular(graph: Graph, targets: Tensor) -> Tensor:

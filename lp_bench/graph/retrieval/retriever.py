@@ -5,18 +5,25 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.indexing import top_k
+from lp_bench.graph.kernels.sparse import Csr, Pattern
+from lp_bench.graph.kernels.sparse_algebra import added, product, sorted_rows
 from lp_bench.graph.retrieval.hints import lately_popular, partners_by_recency
 from lp_bench.graph.retrieval.vector_index import VectorIndex
 from lp_bench.graph.roles import by_role
-from lp_bench.graph.similarity.neighbours import HUB_LIMIT, degree_scaled, sorted_table
-from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
+from lp_bench.graph.similarity.neighbours import HUB_LIMIT, degree_scaled
+from lp_bench.graph.similarity.sparse_rows import (
+    ENTRY_BYTES,
+    heaviest,
+    heaviest_of_product,
+    sorted_table,
+    zero_at_own_node,
+)
 from lp_bench.graph.similarity.spectrum import affordable_rank, shared_spectrum
 
 T = TypeVar("T")
@@ -28,7 +35,11 @@ _KEPT = 100  # The nodes two steps away from which a walk goes on.
 _LOW_RANK_WEIGHT = 0.2
 _POPULARITY_WEIGHT = 1e-9  # Only decides among targets for which nothing else speaks.
 _CELLS_AT_ONCE = 2**20
+_SOURCE_BYTES = ENTRY_BYTES * (
+    _KEPT * HUB_LIMIT + POPULAR
+)  # At most: all walks and low-rank scores.
 _QUERIES_AT_ONCE = 1024
+_QUERY_BYTES = 2**17  # The scores of an exhaustive search, and their selection.
 _SPARE = 32
 
 
@@ -95,7 +106,7 @@ class _Popular(NamedTuple):
     nodes: Tensor
     vectors: Tensor
     column_of: Tensor
-    factors: np.ndarray
+    factors: Tensor
 
 
 class Retriever:
@@ -145,8 +156,8 @@ class Retriever:
         graph = self.graph
         if graph.space.directed or graph.repeats:
             partners = graph.memo("partners", lambda: partners_by_recency(graph))
-            rows = _unknown(partners[sources.cpu().numpy()], sources, offer)
-            rows.data *= offer.allowed.cpu().numpy().take(rows.indices)
+            rows = _unknown(partners[sources], sources, offer)
+            rows = rows.only(offer.allowed.index_select(0, rows.pattern.col))
             found, columns = sorted_table(heaviest(rows, length // 2), length // 2)
             yield torch.where(found > 0, columns, -1).to(sources)
         if self._of_roles is not None:
@@ -174,7 +185,7 @@ class Retriever:
         popular_vectors = (vectors[popular] * (values * _LOW_RANK_WEIGHT)).double()
         column_of = torch.full((self.graph.num_nodes,), -1, device=targets.device)
         column_of[popular] = torch.arange(len(popular), device=targets.device)
-        return _Popular(popular, popular_vectors, column_of, offered.cpu().numpy())
+        return _Popular(popular, popular_vectors, column_of, offered)
 
     def _by_edges(self, sources: Tensor, side: int, offer: Offer, length: int) -> Tensor:
         targets = offer.targets(side)
@@ -184,29 +195,29 @@ class Retriever:
         else:
             popular = self._popular(targets, most)
         parts = []
-        for block in sources.split(max(_CELLS_AT_ONCE // most, 1)):
+        size = items_at_once(sources.device, max(_CELLS_AT_ONCE // most, 1), _SOURCE_BYTES)
+        for block in sources.split(size):
             low_rank = (self._spectrum.vectors[block].double() @ popular.vectors.T).float()
             low_rank.clamp_(min=0).add_(_POPULARITY_WEIGHT)
             best_popular = self._best_popular(block, popular, low_rank, offer, length)
-            scores = self._walks(block) + best_popular
-            scores.data *= popular.factors.take(scores.indices)
-            scores = _unknown(scores, block, offer)
-            best = heaviest(scores, length, ties=scores.indices).sorted_indices()
+            scores = added(self._walks(block), best_popular)
+            factors = popular.factors.index_select(0, scores.pattern.col)
+            scores = _unknown(scores.with_values(scores.values * factors), block, offer)
+            best = sorted_rows(heaviest(scores, length, ties=scores.pattern.col))
             found, columns = sorted_table(best, length)
             parts.append(torch.where(found > 0, columns, -1))
         return torch.cat(parts).to(sources)
 
-    def _walks(self, sources: Tensor) -> csr_array:
+    def _walks(self, sources: Tensor) -> Csr:
         """[B, N] walks of two and three steps, where the third leaves from the heaviest nodes."""
-        first = heaviest(self._first_step[sources.cpu().numpy()], HUB_LIMIT)
+        first = heaviest(self._first_step[sources], HUB_LIMIT)
         two = heaviest_of_product(first, self._next_step, _KEPT)
-        if self.graph.space.bipartite:
-            return two @ self._next_step
-        return two + two @ self._next_step
+        three = product(two, self._next_step)
+        return three if self.graph.space.bipartite else added(two, three)
 
     def _best_popular(
         self, sources: Tensor, popular: _Popular, table: Tensor, offer: Offer, length: int
-    ) -> csr_array:
+    ) -> Csr:
         """[B, N] the entries of a [B, popular] table that make the best new links."""
         for graph in offer.barred:
             row, entry = graph.out_adjacency.pattern.entries(sources)
@@ -214,10 +225,10 @@ class Retriever:
             table[row[column >= 0], column[column >= 0]] = 0
         width = min(length + 1, len(popular.nodes))  # One of them may be the source itself.
         _, columns = top_k(table * self._root_degrees[popular.nodes].clamp(min=1), width)
-        values = table.gather(1, columns).flatten().cpu().numpy()
-        indices = popular.nodes[columns].flatten().int().cpu().numpy()
-        starts = np.arange(len(sources) + 1, dtype=np.int32) * width
-        return csr_array((values, indices, starts), (len(sources), self.graph.num_nodes))
+        targets = popular.nodes[columns].flatten().int()
+        starts = torch.arange(len(sources) + 1, dtype=torch.int32, device=sources.device) * width
+        pattern = Pattern(starts, targets, (len(sources), self.graph.num_nodes))
+        return Csr(pattern, table.gather(1, columns).flatten())
 
     def _by_vectors(self, sources: Tensor, side: int, offer: Offer, length: int) -> Tensor:
         assert self.vectors is not None
@@ -226,7 +237,7 @@ class Retriever:
                 self._indexes[side] = VectorIndex(self.vectors, Offer.of(self.graph).targets(side))
         index = self._indexes[side]
         parts = []
-        for block in sources.split(_QUERIES_AT_ONCE):
+        for block in sources.split(items_at_once(sources.device, _QUERIES_AT_ONCE, _QUERY_BYTES)):
             # Known links are among the most alike, so some more are fetched.
             scores, nodes = index.search(self.vectors[block], length + _SPARE, offer.allowed)
             nodes = offer.only_new(block, nodes.masked_fill(scores == -torch.inf, -1))
@@ -241,16 +252,13 @@ def listed_pairs(sources: Tensor, listed: Tensor) -> Tensor:
     return torch.stack([sources[:, None].expand_as(listed)[filled], listed[filled]])
 
 
-def _unknown(scores: csr_array, sources: Tensor, offer: Offer) -> csr_array:
+def _unknown(scores: Csr, sources: Tensor, offer: Offer) -> Csr:
     """Positive [B, N] scores without the entries of the sources themselves and their known links."""
-    nodes = sources.cpu().numpy()
-    scores.data[scores.indices == np.repeat(nodes, np.diff(scores.indptr))] = 0
+    scores = zero_at_own_node(scores, sources)
     for graph in offer.barred:
-        links = graph.out_adjacency[sources].to_scipy()
-        scores = scores - links * np.float32(np.inf)
-    scores.data.clip(min=0, out=scores.data)
-    scores.eliminate_zeros()
-    return scores
+        links = graph.out_adjacency[sources]
+        scores = added(scores, links.with_values(links.values * -torch.inf))
+    return scores.only(scores.values > 0)
 
 
 def _without_repeats(listed: Tensor) -> Tensor:

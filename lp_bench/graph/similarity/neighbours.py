@@ -2,15 +2,20 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.growth import growth_of
-from lp_bench.graph.kernels.sparse import Pattern
-from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
+from lp_bench.graph.kernels.chunks import items_at_once
+from lp_bench.graph.kernels.sparse import Csr, Pattern
+from lp_bench.graph.similarity.sparse_rows import (
+    ENTRY_BYTES,
+    heaviest,
+    heaviest_of_product,
+    sorted_table,
+    zero_at_own_node,
+)
 
 #: A walk leaves a hub only towards this many of its neighbours, those of the lowest degree.
 HUB_LIMIT = 1024
@@ -18,13 +23,11 @@ _NODES_AT_ONCE = 2**14
 _WORD_BITS = 64
 
 
-def degree_scaled(graph: Graph, row_power: float, column_power: float) -> csr_array:
-    """A without weights, on the host, with entry (u, v) divided by dᵤ^row_power dᵥ^column_power."""
-    matrix = graph.adjacency.to_scipy()
-    sizes = np.diff(matrix.indptr)
-    degrees = sizes.clip(min=1).astype(np.float32)
-    values = np.repeat(degrees**-row_power, sizes) * (degrees**-column_power).take(matrix.indices)
-    return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+def degree_scaled(graph: Graph, row_power: float, column_power: float) -> Csr:
+    """A without weights, with entry (u, v) divided by dᵤ^row_power dᵥ^column_power."""
+    degrees = graph.degrees.clamp(min=1).float()
+    column_factors = (degrees**-column_power).index_select(0, graph.adjacency.pattern.col)
+    return graph.adjacency.with_values(column_factors).scale_rows(degrees**-row_power)
 
 
 class SimilarNodes(NamedTuple):
@@ -59,7 +62,7 @@ def shared_similar(graph: Graph, count: int, discount: float) -> SimilarNodes:
         # The renewed rows come first, so that the empty row stays the last.
         added = len(growth.changed)
         row_of = growth.spread(earlier.row_of, fill=len(earlier.nodes) - 1) + added
-        row_of[growth.changed] = torch.arange(added)
+        row_of[growth.changed] = torch.arange(added, device=graph.device)
         renumbered = growth.numbers.int().index_select(0, earlier.nodes.flatten())
         nodes = torch.cat([renewed.nodes[:added], renumbered.view_as(earlier.nodes)])
         similarities = torch.cat([renewed.similarities[:added], earlier.similarities])
@@ -72,34 +75,29 @@ def _most_similar_of(graph: Graph, chosen: Tensor, count: int, discount: float) 
     """The table with rows for the `chosen` nodes only."""
     outward = degree_scaled(graph, 0.5, discount)
     onward = heaviest(degree_scaled(graph, 0, 0.5), HUB_LIMIT)
-    linked = chosen.cpu().numpy()
-    nodes = torch.zeros(len(linked) + 1, count, dtype=torch.int32)
-    similarities = torch.zeros(len(linked) + 1, count, dtype=torch.float32)
-    for start in range(0, len(linked), _NODES_AT_ONCE):
-        block = linked[start : start + _NODES_AT_ONCE]
+    nodes = chosen.new_zeros(len(chosen) + 1, count, dtype=torch.int32)
+    similarities = torch.zeros_like(nodes, dtype=torch.float32)
+    size = items_at_once(graph.device, _NODES_AT_ONCE, ENTRY_BYTES * count)
+    for start in range(0, len(chosen), size):
+        block = chosen[start : start + size]
         rows = heaviest_of_product(outward[block], onward, count + 1)
-        rows.data[rows.indices == np.repeat(block, np.diff(rows.indptr))] = 0  # The node itself.
         span = slice(start, start + len(block))
-        similarities[span], nodes[span] = sorted_table(rows, count)
-    row_of = torch.full((graph.num_nodes,), len(linked))
-    row_of[linked] = torch.arange(len(linked))
-    return SimilarNodes(*(part.to(graph.device) for part in (row_of, nodes, similarities)))
+        similarities[span], nodes[span] = sorted_table(zero_at_own_node(rows, block), count)
+    row_of = torch.full((graph.num_nodes,), len(chosen), device=graph.device)
+    row_of[chosen] = torch.arange(len(chosen), device=graph.device)
+    return SimilarNodes(row_of, nodes, similarities)
 
 
-def sorted_table(rows: csr_array, width: int) -> tuple[Tensor, Tensor]:
-    """The [B, width] largest values of short sparse rows and their columns, padded with zeros."""
-    sizes = np.diff(rows.indptr)
-    filled = np.arange(max(width, sizes.max(initial=0))) < sizes[:, None]
-    values = np.zeros(filled.shape, np.float32)
-    columns = np.zeros(filled.shape, np.int32)
-    values[filled] = rows.data
-    columns[filled] = rows.indices
-    ordered, order = torch.from_numpy(values).sort(descending=True, stable=True)
-    return ordered[:, :width], torch.from_numpy(columns).gather(1, order[:, :width])
+def are_neighbours(graph: Graph, nodes: Tensor, others: Tensor) -> Tensor:
+    """[P] sorted nodes and [P, K] int32 others -> [P, K] whether each is its node's neighbour."""
+    if nodes.is_cpu:
+        return _are_marked(graph.adjacency.pattern, nodes, others)
+    keys = nodes.long()[:, None] * graph.num_nodes + others
+    return graph.arcs.contains(keys.flatten()).view_as(others)
 
 
-def are_neighbours(pattern: Pattern, nodes: Tensor, others: Tensor) -> Tensor:
-    """[P] sorted nodes and [P, K] int32 others -> [P, K] whether each is in its node's row.
+def _are_marked(pattern: Pattern, nodes: Tensor, others: Tensor) -> Tensor:
+    """`are_neighbours` within a CPU's cache, in more steps than would suit a GPU.
 
     Up to 64 different nodes at a time mark their neighbours in a table of one word per node, each
     with a bit of its own. A lookup then costs the same for a hub as for a leaf.

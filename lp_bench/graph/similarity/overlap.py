@@ -7,13 +7,15 @@ from torch import Tensor
 
 from lp_bench.graph.graph import Direction, Graph
 from lp_bench.graph.kernels.chunks import items_at_once
-from lp_bench.graph.kernels.indexing import group_starts, offsets, ranges, spans
+from lp_bench.graph.kernels.indexing import group_starts, offsets, places_of, ranges, spans
 from lp_bench.graph.kernels.sparse import Csr, Pattern
 from lp_bench.graph.similarity.powers import adjacency_of
 
 # A CPU works in passes of these sizes, so that the index arrays stay in cache.
 _PAIRS_PER_PASS = 2**17
 _LOOKUPS_PER_PASS = 2**19
+_NEIGHBOURS_AT_ONCE = 2**22
+_NEIGHBOUR_BYTES = 64
 _PAIR_BYTES = 64
 _LOOKUP_BYTES = 32
 _SIGNATURE_BITS = 64
@@ -64,6 +66,13 @@ def common_neighbours(graph: Graph, pairs: Tensor) -> Csr:
         counts.append(pass_counts)
         neighbours.append(pass_neighbours)
     return _indicator(graph, torch.cat(counts), torch.cat(neighbours))
+
+
+def bounded_runs(graph: Graph, pairs: Tensor) -> Iterator[Tensor]:
+    """[2, P] pairs in runs whose `common_neighbours` take little memory."""
+    budget = items_at_once(graph.device, _NEIGHBOURS_AT_ONCE, _NEIGHBOUR_BYTES)
+    for span in spans(graph.degrees.take(pairs).amin(0), budget):
+        yield pairs[:, span]
 
 
 def sampled_common_neighbours(graph: Graph, pairs: Tensor, most: int) -> Csr:
@@ -143,7 +152,7 @@ def _low_degree_end_first(graph: Graph, pairs: Tensor) -> tuple[Tensor, Tensor, 
 
 def _those_linked(graph: Graph, ends: Tensor, pair: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
     """Of the [Q] `nodes`, those linked to `ends[pair]`: how many for each end, and all in order."""
-    linked = _are_linked(graph, ends, pair, nodes).nonzero().squeeze(1)
+    linked = places_of(_are_linked(graph, ends, pair, nodes))
     counts = group_starts(pair.index_select(0, linked), len(ends)).diff()
     return counts, nodes.index_select(0, linked)
 
@@ -164,7 +173,7 @@ def one_sided_neighbours(
     the number of nodes that it stands for.
     """
     pair, neighbours = _spaced_neighbours(graph, u, most, shuffle)
-    one_sided = (~_are_linked(graph, v, pair, neighbours)).nonzero().squeeze(1)
+    one_sided = places_of(~_are_linked(graph, v, pair, neighbours))
     pair = pair.index_select(0, one_sided)
     stands_for = _strides(graph.degrees.index_select(0, u), most).float()
     return pair, neighbours.index_select(0, one_sided), stands_for.index_select(0, pair)

@@ -5,30 +5,34 @@ bandwidth. Large graphs keep rows sparse, which costs only what the rows hold.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 
-import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from lp_bench.graph.graph import Direction, Features, Graph
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.indexing import spans
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr, Pattern
+from lp_bench.graph.kernels.sparse_algebra import product, row_dots
 from lp_bench.graph.propagation import propagate
+from lp_bench.graph.similarity.sparse_rows import ENTRY_BYTES
 
 #: A graph is small if one step from every node costs at most this many multiply-adds.
 DENSE_WORK = 3e10
-#: The entries of the sparse rows that are held at one time.
+#: The entries of the sparse rows that a CPU holds at one time.
 SPARSE_CELLS = 2**23
 
 _ROW_WORK = 8  # A row of a dense product costs as much as this many entries, even when it is empty.
 _BLOCK_CELLS = 2**21  # A dense block of this size stays in cache.
 _REGISTER_WIDTH = 16  # Floats in a vector register.
 _WIDEST_BLOCK = 256
+_CELL_BYTES = 32  # Several blocks are alive at once.
+_CPU = torch.device("cpu")
 
 #: A function from [B] nodes to their sparse [B, D] rows.
-SparseRows = Callable[[np.ndarray], csr_array]
+SparseRows = Callable[[Tensor], Csr]
 
 
 def step_work(graph: Graph) -> int:
@@ -49,10 +53,11 @@ def is_small(graph: Graph) -> bool:
 # Dense blocks of columns.
 
 
-def block_width(num_nodes: int) -> int:
-    """Columns per dense block: few enough to stay in cache, and a whole number of registers."""
+def block_width(num_nodes: int, device: torch.device = _CPU) -> int:
+    """Columns per dense block. On a CPU they stay in cache, and fill a whole number of registers."""
     registers = max(_BLOCK_CELLS // num_nodes // _REGISTER_WIDTH, 1)
-    return min(registers * _REGISTER_WIDTH, _WIDEST_BLOCK)
+    on_cpu = min(registers * _REGISTER_WIDTH, _WIDEST_BLOCK)
+    return items_at_once(device, on_cpu, _CELL_BYTES * num_nodes)
 
 
 def one_hot(nodes: Tensor, num_nodes: int) -> Tensor:
@@ -75,7 +80,7 @@ def by_source(
     Yields a block's [B] nodes, the [Q] places of its pairs in `pairs`, and the [Q] rows and [Q]
     columns that these pairs have in an [N, B] table.
     """
-    width = width or block_width(pairs.num_nodes)
+    width = width or block_width(pairs.num_nodes, pairs.index.device)
     sources, source_number = pairs.u.unique(return_inverse=True)
     blocks = sources.split(width)
     grouping, order = Pattern.of(source_number // width, source_number, (len(blocks), len(sources)))
@@ -94,11 +99,11 @@ def from_columns(columns: Callable[[Tensor], Tensor], pairs: Pairs) -> Tensor:
 def column_blocks(x: Features) -> Iterator[Tensor]:
     """A dense or sparse [N, F] matrix as dense [N, B] blocks."""
     num_rows, num_columns = x.shape
-    width = block_width(num_rows)
+    width = block_width(num_rows, x.device)
     if isinstance(x, Tensor):
         yield from x.split(width, dim=1)
         return
-    transposed = Csr.of(x.pattern.col, x.pattern.row, x.values, (num_columns, num_rows))
+    transposed = x.transposed()
     for columns in torch.arange(num_columns, device=x.values.device).split(width):
         part = transposed[columns]
         block = x.values.new_zeros(num_rows, len(columns))
@@ -108,20 +113,16 @@ def column_blocks(x: Features) -> Iterator[Tensor]:
 # Sparse rows.
 
 
-def one_hot_rows(nodes: np.ndarray, num_nodes: int) -> csr_array:
-    """[B] nodes -> [B, N] sparse indicator rows."""
-    # With int64 indices here, each product would widen a copy of the whole other matrix.
-    starts = np.arange(len(nodes) + 1, dtype=np.int32)
-    ones = np.ones(len(nodes), np.float32)
-    return csr_array((ones, nodes.astype(np.int32), starts), (len(nodes), num_nodes))
+def sparse_cells(device: torch.device) -> int:
+    """The entries of the sparse rows that are held at one time."""
+    return items_at_once(device, SPARSE_CELLS, ENTRY_BYTES)
 
 
-def pruned(mass: csr_array, floors: np.ndarray) -> csr_array:
-    """A copy of [B, N] rows without the entries that are below their column's floor."""
-    mass = mass.copy()
-    mass.data[mass.data < floors[mass.indices]] = 0
-    mass.eliminate_zeros()
-    return mass
+def one_hot_rows(nodes: Tensor, num_nodes: int, value: float = 1.0) -> Csr:
+    """[B] nodes -> [B, N] sparse rows, each with `value` at its node."""
+    starts = torch.arange(len(nodes) + 1, dtype=torch.int32, device=nodes.device)
+    values = torch.full((len(nodes),), value, dtype=torch.float32, device=nodes.device)
+    return Csr(Pattern(starts, nodes.int(), (len(nodes), num_nodes)), values)
 
 
 def adjacency_of(graph: Graph, direction: Direction) -> Csr:
@@ -129,11 +130,6 @@ def adjacency_of(graph: Graph, direction: Direction) -> Csr:
     if direction == "both":
         return graph.adjacency
     return graph.out_adjacency if direction == "out" else graph.in_adjacency
-
-
-def scipy_adjacency(graph: Graph, direction: Direction) -> csr_array:
-    """`adjacency_of` for SciPy, which is converted once. Do not change it."""
-    return graph.memo(("scipy adjacency", direction), adjacency_of(graph, direction).to_scipy)
 
 
 def reach(
@@ -153,23 +149,22 @@ def reach(
 
 
 def sparse_dots(
-    left: SparseRows | csr_array, right: SparseRows | csr_array, costs: Tensor, pairs: Tensor
+    left: SparseRows | Csr, right: SparseRows | Csr, costs: Tensor, pairs: Tensor
 ) -> Tensor:
     """[2, P] pairs -> [P] inner products <left(u), right(v)>. The rows hold [P] `costs` entries."""
     scores = torch.empty(pairs.shape[1], device=pairs.device)
-    for span in spans(costs, SPARSE_CELLS):
-        u, v = pairs[:, span].cpu().numpy()
-        products = _rows_of(left, u).multiply(_rows_of(right, v))
-        scores[span] = torch.from_numpy(products.sum(axis=1))
+    for span in spans(costs, sparse_cells(pairs.device)):
+        u, v = pairs[:, span]
+        scores[span] = row_dots(*_rows_of(left, u), *_rows_of(right, v))
     return scores
 
 
-def _rows_of(rows: SparseRows | csr_array, nodes: np.ndarray) -> csr_array:
-    """`rows(nodes)`, with each distinct node computed once, or those rows of a matrix."""
-    if isinstance(rows, csr_array):
-        return rows[nodes]
-    distinct, places = np.unique(nodes, return_inverse=True)
-    return rows(distinct)[places]
+def _rows_of(rows: SparseRows | Csr, nodes: Tensor) -> tuple[Csr, Tensor]:
+    """A matrix that holds each node's row once, and the [B] places of the `nodes` in it."""
+    if isinstance(rows, Csr):
+        return rows, nodes
+    distinct, places = nodes.unique(return_inverse=True)
+    return rows(distinct), places
 
 
 def propagated_dots(graph: Graph, matrix: Csr, x: Csr, steps: int, pairs: Pairs) -> Tensor:
@@ -215,14 +210,11 @@ def _blocks_are_cheap(graph: Graph, matrix: Csr, x: Csr) -> bool:
 
 def _propagated_rows(graph: Graph, matrices: list[Csr], x: Csr) -> SparseRows:
     """The rows of the product of the `matrices` and X."""
-    factors = [matrix.to_scipy() for matrix in matrices]
+    factors = list(matrices)
     if graph.features is not None or not factors:  # Without features, X is the identity.
-        factors.append(x.to_scipy())
+        factors.append(x)
 
-    def rows(nodes: np.ndarray) -> csr_array:
-        product = factors[0][nodes]
-        for factor in factors[1:]:
-            product = product @ factor
-        return product
+    def rows(nodes: Tensor) -> Csr:
+        return reduce(product, factors[1:], factors[0][nodes])
 
     return rows

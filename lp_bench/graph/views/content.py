@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 
 from lp_bench.graph.features import Features
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.indexing import spans
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.propagation import operator
@@ -45,8 +46,7 @@ def feature_cosine(context: ViewContext, pairs: Pairs, *, form: str) -> Tensor:
     x = feature_form(context, form)
     if isinstance(x, Tensor):  # Its rows have unit length.
         return pairs.cross(x, x)
-    rows = context.memo("feature rows", x.to_scipy)
-    return sparse_dots(rows, rows, x.pattern.sizes.take(pairs.index).sum(0), pairs.index)
+    return sparse_dots(x, x, x.pattern.sizes.take(pairs.index).sum(0), pairs.index)
 
 
 @view("neighbour_features", needs_features=True)
@@ -87,7 +87,7 @@ def word_cosines(
 
     Rare words tell most about a link, and the principal components lose them.
     """
-    costs = torch.full((len(pairs),), 2 * kept)
+    costs = torch.full((len(pairs),), 2 * kept, device=pairs.index.device)
     columns = {}
     for a, b in _with_mirrors(depths):
         first = smoothed_words(context, a, kept)
@@ -130,7 +130,8 @@ def _crowding(context: ViewContext, depth: int) -> Tensor:
     marks = (torch.arange(_LANDMARKS, device=graph.device) + 0.5) / _LANDMARKS
     chosen = torch.searchsorted(ends_so_far, marks * ends_so_far[-1])
     landmarks = smoothed_form(context, "aligned", 1)[chosen].T * _LANDMARK_SHARPNESS
-    parts = smoothed_form(context, "aligned", depth).split(_NODES_AT_ONCE)
+    size = items_at_once(graph.device, _NODES_AT_ONCE, bytes_each=12 * _LANDMARKS)
+    parts = smoothed_form(context, "aligned", depth).split(size)
     return torch.cat([(part @ landmarks).logsumexp(1) for part in parts]) / _LANDMARK_SHARPNESS
 
 
@@ -201,11 +202,12 @@ def closest_neighbours(context: ViewContext, pairs: Pairs, *, most: int = 32) ->
     """
     graph = context.graph
     x = smoothed_form(context, "aligned", 0)
+    budget = items_at_once(graph.device, _NEIGHBOURS_AT_ONCE, bytes_each=64)
     columns = {}
     for end, seen in _both_ways(pairs).items():
         maxima = x.new_zeros(len(pairs))
         sums = x.new_zeros(len(pairs))
-        for span in spans(graph.degrees[seen.v].clamp(max=most), _NEIGHBOURS_AT_ONCE):
+        for span in spans(graph.degrees[seen.v].clamp(max=most), budget):
             u, v = seen.index[:, span]
             pair, w, stands_for = one_sided_neighbours(graph, v, u, most)
             cosines = Pairs(torch.stack([u[pair], w]), pairs.num_nodes).cross(x, x)

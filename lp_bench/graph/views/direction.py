@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
-from lp_bench.graph.kernels.indexing import spans
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.roles import by_role, role_pairs
 from lp_bench.graph.similarity import overlap
@@ -14,7 +13,6 @@ from lp_bench.graph.views.context import ViewContext, per_graph
 from lp_bench.graph.views.registry import Columns, Settings, view
 from lp_bench.graph.views.selection import ChosenView
 
-_NEIGHBOURS_AT_ONCE = 2**22
 _PULL = 0.2
 _LEVEL_ROUNDS = 40
 
@@ -82,8 +80,7 @@ def two_step_paths(context: ViewContext, pairs: Pairs) -> Columns:
     The ways are u → w → v, u ← w ← v, u → w ← v and u ← w → v. Both are on a logarithmic scale.
     """
     graph = context.graph
-    costs = graph.degrees.take(pairs.index).amin(0)
-    parts = [_path_sums(graph, pairs.index[:, span]) for span in spans(costs, _NEIGHBOURS_AT_ONCE)]
+    parts = [_path_sums(graph, run) for run in overlap.bounded_runs(graph, pairs.index)]
     return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
 
 

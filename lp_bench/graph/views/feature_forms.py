@@ -4,13 +4,13 @@ Only nodes with an edge enter the statistics, so that adding new nodes changes n
 """
 
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from lp_bench.checks import choice
 from lp_bench.graph.features import Features, normalized
 from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.kernels.sparse_algebra import sorted_rows
 from lp_bench.graph.propagation import operator
 from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
 from lp_bench.graph.views.basis import ProjectedFeatures
@@ -98,14 +98,14 @@ def smoothed_form(context: ViewContext, form: str, depth: int) -> Tensor:
 
 
 @per_graph
-def smoothed_words(context: ViewContext, depth: int, kept: int) -> csr_array:
-    """The same for the TF-IDF rows, on the host, with only their `kept` heaviest entries."""
+def smoothed_words(context: ViewContext, depth: int, kept: int) -> Csr:
+    """The same for the TF-IDF rows, with only their `kept` heaviest entries."""
     if depth > 0:
-        smooth = operator(context.graph, "symmetric").to_scipy()
+        smooth = operator(context.graph, "symmetric")
         rows = heaviest_of_product(smooth, smoothed_words(context, depth - 1, kept), kept)
     else:
         x = _tf_idf(context)
-        rows = heaviest(x.to_scipy() if isinstance(x, Csr) else csr_array(x.cpu().numpy()), kept)
-    unit_rows = normalized(Csr.from_scipy(rows.sorted_indices()), "l2")
+        rows = heaviest(x if isinstance(x, Csr) else Csr.from_dense(x), kept)
+    unit_rows = normalized(sorted_rows(rows), "l2")
     assert isinstance(unit_rows, Csr)
-    return unit_rows.to_scipy()
+    return unit_rows

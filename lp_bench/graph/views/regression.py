@@ -8,8 +8,10 @@ from torch import Tensor
 from lp_bench.checks import count, number
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.growth import growth_of
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.kernels.sparse_algebra import product
 from lp_bench.graph.views.context import ViewContext, per_graph
 from lp_bench.graph.views.registry import Columns, Settings, view
 
@@ -49,9 +51,7 @@ def _shared_fit(graph: Graph, targets: int, ridge: float) -> _Regression:
 
 def _links_to(graph: Graph, targets: Tensor) -> Csr:
     """[T] targets -> their [N, T] columns of A."""
-    by_target = graph.adjacency[targets]
-    pattern = by_target.pattern
-    return Csr.of(pattern.col, pattern.row, by_target.values, by_target.shape[::-1])
+    return graph.adjacency[targets].transposed()
 
 
 def _fit(graph: Graph, most_targets: int, ridge: float) -> _Regression:
@@ -66,7 +66,7 @@ def _fit(graph: Graph, most_targets: int, ridge: float) -> _Regression:
     links = _links_to(graph, popular)
     # A source with many links says less with each of them.
     weighted = links.scale_rows(graph.degrees.float().clamp(min=1).rsqrt())
-    gram = torch.from_numpy((by_target.to_scipy() @ weighted.to_scipy()).toarray()).to(graph.device)
+    gram = product(by_target, weighted).to_dense()
     gram.diagonal().add_(ridge * gram.diagonal().mean().clamp(min=1))
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
     weights = (inverse / -inverse.diagonal()).fill_diagonal_(0)
@@ -106,9 +106,10 @@ def _predictions(fitted: _Regression, sources: Tensor, column: Tensor) -> Tensor
     found = fitted.weights.new_zeros(len(sources))
     covered = (column >= 0).nonzero().squeeze(1)
     nodes, place = sources[covered].unique(return_inverse=True)
-    block_of_pair = place // _NODES_AT_ONCE
-    for block_number, block in enumerate(nodes.split(_NODES_AT_ONCE) if len(nodes) else ()):
+    size = items_at_once(found.device, _NODES_AT_ONCE, bytes_each=8 * len(fitted.weights))
+    block_of_pair = place // size
+    for block_number, block in enumerate(nodes.split(size) if len(nodes) else ()):
         table = fitted.links[block] @ fitted.weights
         inside = block_of_pair == block_number
-        found[covered[inside]] = table[place[inside] % _NODES_AT_ONCE, column[covered[inside]]]
+        found[covered[inside]] = table[place[inside] % size, column[covered[inside]]]
     return found

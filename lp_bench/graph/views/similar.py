@@ -5,6 +5,7 @@ from torch import Tensor
 
 from lp_bench.checks import count, number
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.similarity.neighbours import (
     HUB_LIMIT,
@@ -62,22 +63,25 @@ def similar_nodes(
     return columns
 
 
+def _rows_at_once(similarities: Tensor) -> int:
+    return items_at_once(similarities.device, _PAIRS_AT_ONCE, bytes_each=64 * similarities.shape[1])
+
+
 @per_graph
 def _usual_norms(context: ViewContext, most: int, discount: float) -> Columns:
     similarities = similar_table(context, most, discount).similarities
-    parts = [_norms(part) for part in similarities.split(_PAIRS_AT_ONCE)]
+    parts = [_norms(part) for part in similarities.split(_rows_at_once(similarities))]
     return {name: torch.cat([part[name] for part in parts]) for name in ("1", "2", "8")}
 
 
 def _linked_norms(graph: Graph, table: SimilarNodes, rows: Tensor, v: Tensor) -> Columns:
     """The norms of the given [P] rows of the table, without the nodes that do not link to v."""
     sorted_v, order = v.int().sort(stable=True)
+    size = _rows_at_once(table.similarities)
     parts = []
-    for span_rows, span_v in zip(
-        rows.take(order).split(_PAIRS_AT_ONCE), sorted_v.split(_PAIRS_AT_ONCE), strict=True
-    ):
+    for span_rows, span_v in zip(rows.take(order).split(size), sorted_v.split(size), strict=True):
         similar = table.nodes.index_select(0, span_rows)
-        linked = are_neighbours(graph.adjacency.pattern, span_v, similar)
+        linked = are_neighbours(graph, span_v, similar)
         parts.append(_norms(table.similarities.index_select(0, span_rows).mul_(linked)))
     columns = {}
     for name in parts[0]:

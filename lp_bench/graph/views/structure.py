@@ -4,19 +4,17 @@ dᵤ is the degree of u and N(u) is the set of its neighbours.
 """
 
 import torch
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
-from lp_bench.graph.kernels.indexing import spans
 from lp_bench.graph.kernels.pairs import Pairs
+from lp_bench.graph.kernels.sparse_algebra import component_labels
 from lp_bench.graph.propagation import operator
 from lp_bench.graph.similarity import overlap
 from lp_bench.graph.views.context import ViewContext, per_graph
 from lp_bench.graph.views.registry import Columns, Settings, node_view, view
 from lp_bench.graph.walks import step
 
-_NEIGHBOURS_AT_ONCE = 2**22
 _KNUTH_MULTIPLIER = 2654435761  # Multiplying by it modulo 2³² scatters consecutive numbers.
 
 
@@ -71,9 +69,7 @@ def clustering(context: ViewContext, *, wedges: int = 16) -> Tensor:
 
 @per_graph
 def _component_labels(context: ViewContext) -> Tensor:
-    # The matrix is symmetric, and asking for strong components spares SciPy its transpose.
-    _, labels = connected_components(context.graph.adjacency.to_scipy(), connection="strong")
-    return torch.from_numpy(labels).long().to(context.graph.device)
+    return component_labels(context.graph.adjacency)
 
 
 @node_view("components")
@@ -102,8 +98,8 @@ def common_neighbours(context: ViewContext, pairs: Pairs) -> Columns:
     weights = torch.stack([torch.ones_like(inverse_degrees), inverse_degrees], dim=1)
     end_degrees = graph.degrees.take(pairs.index)
     sums = [
-        overlap.common_neighbours(graph, pairs.index[:, span]) @ weights
-        for span in spans(end_degrees.amin(0), _NEIGHBOURS_AT_ONCE)
+        overlap.common_neighbours(graph, run) @ weights
+        for run in overlap.bounded_runs(graph, pairs.index)
     ]
     count, allocated = torch.cat(sums).T
     union = end_degrees.sum(0) - count

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
-from lp_bench.graph.kernels.indexing import spans
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.recency import (
     NEVER,
@@ -28,7 +28,6 @@ from lp_bench.graph.views.similar import similar_table
 _SHORTEST_AGE = 1e-4  # Ages below it all count as just now.
 _FAINT = 0.01  # Decayed counts below it all count as none.
 _PAIRS_AT_ONCE = 2**14
-_NEIGHBOURS_AT_ONCE = 2**22
 
 
 def _if_timed(graph: Graph, settings: Settings) -> Settings | None:
@@ -140,9 +139,9 @@ def decayed_neighbours(
     graph = context.graph
     inverse_degrees = 1 / graph.degrees.float().clamp(min=1)
     parts: dict[str, list[Tensor]] = {str(lifetime): [] for lifetime in lifetimes}
-    for span in spans(graph.degrees.take(pairs.index).amin(0), _NEIGHBOURS_AT_ONCE):
-        common = overlap.common_neighbours(graph, pairs.index[:, span])
-        u, v = pairs.index[:, span].index_select(1, common.pattern.row)
+    for run in overlap.bounded_runs(graph, pairs.index):
+        common = overlap.common_neighbours(graph, run)
+        u, v = run.index_select(1, common.pattern.row)
         w = common.pattern.col
         ages = _link_ages(graph, u, w) + _link_ages(graph, w, v)
         for lifetime in lifetimes:
@@ -167,13 +166,14 @@ def decayed_similar_nodes(
     graph = context.graph
     table = similar_table(context, most, 0.0)
     columns = {}
+    size = items_at_once(graph.device, _PAIRS_AT_ONCE, bytes_each=64 * table.nodes.shape[1])
     for end, (u, v) in {"first": pairs.index, "second": pairs.index.flip(0)}.items():
         sums = table.similarities.new_zeros(len(pairs), len(lifetimes))
         rates = 1 / sums.new_tensor(lifetimes)
-        for chosen in v.argsort(stable=True).split(_PAIRS_AT_ONCE):
+        for chosen in v.argsort(stable=True).split(size):
             rows = table.row_of.take(u[chosen])
             similar = table.nodes.index_select(0, rows)
-            linked = are_neighbours(graph.adjacency.pattern, v[chosen].int(), similar)
+            linked = are_neighbours(graph, v[chosen].int(), similar)
             pair, place = linked.nonzero().T
             ages = _link_ages(graph, similar[pair, place], v[chosen[pair]])
             similarities = table.similarities[rows[pair], place]

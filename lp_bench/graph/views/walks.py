@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from lp_bench.checks import count
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.indexing import spans
 from lp_bench.graph.kernels.pairs import Pairs
+from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.kernels.sparse_algebra import product, row_dots, sorted_rows
 from lp_bench.graph.propagation import operator
-from lp_bench.graph.similarity.powers import by_source, one_hot, sweep_work
-from lp_bench.graph.similarity.sparse_rows import heaviest, heaviest_of_product
+from lp_bench.graph.similarity.powers import by_source, one_hot, sparse_cells, sweep_work
+from lp_bench.graph.similarity.sparse_rows import ENTRY_BYTES, heaviest, heaviest_of_product
 from lp_bench.graph.views.context import ViewContext, per_graph
 from lp_bench.graph.views.registry import Columns, Settings, view
 
@@ -27,12 +28,11 @@ _FEWEST_KEPT = 16
 _MOST_KEPT = 32
 _MANY_NODES_SHARE = 0.25
 _PAIRS_AT_ONCE = 2**14
-_ENTRIES_AT_ONCE = 2**23
 
 #: The [P] entries of Âᵏ, by k.
 Walks = dict[int, Tensor]
 #: Some nodes' sparse rows of Âᵏ, by k.
-Rows = dict[int, csr_array]
+Rows = dict[int, Csr]
 
 
 def affordable_steps(graph: Graph) -> int:
@@ -112,51 +112,48 @@ def exact_walks(graph: Graph, pairs: Pairs, steps: int) -> Walks:
 
 
 @per_graph
-def _heaviest_edges(context: ViewContext, kept: int) -> csr_array:
-    return heaviest(operator(context.graph, "symmetric", loops=False).to_scipy(), kept)
+def _heaviest_edges(context: ViewContext, kept: int) -> Csr:
+    return heaviest(operator(context.graph, "symmetric", loops=False), kept)
 
 
 def heaviest_walks(context: ViewContext, pairs: Pairs, kept: int) -> Walks:
     """Lower bounds on Âᵏ for k from 2 to 8, at a cost of O(kept²) a node and O(kept) a pair."""
-    ends = pairs.index.cpu().numpy()
-    nodes, places = np.unique(ends, return_inverse=True)
+    nodes, places = pairs.index.unique(return_inverse=True)
     if len(nodes) > _MANY_NODES_SHARE * pairs.num_nodes:  # Later calls will need them again.
-        return _as_walks([_meet_in_the_middle(_heaviest_rows_of_all(context, kept), ends)], pairs)
-    return _as_walks([_meet_in_the_middle(_heaviest_rows(context, nodes, kept), places)], pairs)
+        return _as_walks(_meet_in_the_middle(_heaviest_rows_of_all(context, kept), pairs.index))
+    return _as_walks(_meet_in_the_middle(_heaviest_rows(context, nodes, kept), places))
 
 
-def _heaviest_rows(context: ViewContext, nodes: np.ndarray, kept: int) -> Rows:
+def _heaviest_rows(context: ViewContext, nodes: Tensor, kept: int) -> Rows:
     edges = _heaviest_edges(context, kept)
     return _walk_rows(edges[nodes], lambda rows: heaviest_of_product(rows, edges, kept))
 
 
 @per_graph
 def _heaviest_rows_of_all(context: ViewContext, kept: int) -> Rows:
-    return _heaviest_rows(context, np.arange(context.graph.num_nodes), kept)
+    graph = context.graph
+    return _heaviest_rows(context, torch.arange(graph.num_nodes, device=graph.device), kept)
 
 
-def _walk_rows(first: csr_array, step: Callable[[csr_array], csr_array]) -> Rows:
+def _walk_rows(first: Csr, step: Callable[[Csr], Csr]) -> Rows:
     rows = {1: first}
     for steps in range(2, SHORT_STEPS // 2 + 1):
         rows[steps] = step(rows[steps - 1])
     # Sorted rows multiply faster. Sorting them sooner would change how the next step breaks ties.
-    return {steps: part.sorted_indices() for steps, part in rows.items()}
+    return {steps: sorted_rows(part) for steps, part in rows.items()}
 
 
-def _meet_in_the_middle(rows: Rows, places: np.ndarray) -> np.ndarray:
+def _meet_in_the_middle(rows: Rows, places: Tensor) -> Tensor:
     """[2, P] places in `rows` -> [7, P] products of ⌈k/2⌉ steps from u with ⌊k/2⌋ steps from v."""
-    table = np.empty((len(_SHORT_LENGTHS), places.shape[1]), np.float32)
-    for start in range(0, places.shape[1], _PAIRS_AT_ONCE):
-        span = slice(start, start + _PAIRS_AT_ONCE)
-        from_u = {steps: part[places[0, span]] for steps, part in rows.items()}
-        from_v = {steps: part[places[1, span]] for steps, part in rows.items()}
-        for found, k in zip(table, _SHORT_LENGTHS, strict=True):
-            found[span] = from_u[k - k // 2].multiply(from_v[k // 2]).sum(axis=1)
+    size = items_at_once(places.device, _PAIRS_AT_ONCE, 2 * _MOST_KEPT * ENTRY_BYTES)
+    table = rows[1].values.new_empty(len(_SHORT_LENGTHS), places.shape[1])
+    for part, (u, v) in zip(table.split(size, dim=1), places.split(size, dim=1), strict=True):
+        for found, k in zip(part, _SHORT_LENGTHS, strict=True):
+            found.copy_(row_dots(rows[k - k // 2], u, rows[k // 2], v))
     return table
 
 
-def _as_walks(parts: list[np.ndarray], pairs: Pairs) -> Walks:
-    table = torch.from_numpy(np.concatenate(parts, axis=1)).float().to(pairs.index.device)
+def _as_walks(table: Tensor) -> Walks:
     return dict(zip(_SHORT_LENGTHS, table, strict=True))
 
 
@@ -174,31 +171,23 @@ def thresholded_walks(context: ViewContext, pairs: Pairs, *, floor: float = 2e-3
     Models that version 0.1.0 trained on large graphs use it. Prefer `walks`.
     """
     graph = context.graph
-    matrix = _host_matrix(context)
-    root_strengths = operator(graph, "adjacency", loops=False).row_sums().sqrt().cpu().numpy()
-    floors = floor * graph.degrees.cpu().numpy().astype(np.float32)
+    matrix = operator(graph, "symmetric", loops=False)
+    root_strengths = operator(graph, "adjacency", loops=False).row_sums().sqrt()
+    floors = floor * graph.degrees.float()
 
-    def walk_between(ends: np.ndarray) -> np.ndarray:
-        nodes, places = np.unique(ends, return_inverse=True)
+    def walk_between(ends: Tensor) -> Tensor:
+        nodes, places = ends.unique(return_inverse=True)
         start_roots = root_strengths[nodes]
 
-        def step(rows: csr_array) -> csr_array:
+        def step(rows: Csr) -> Csr:
             # The probability of a walk from u to w is Âᵏ[u, w] √(strength of w / strength of u).
-            ratios = root_strengths[rows.indices] / np.repeat(start_roots, np.diff(rows.indptr))
-            likely = rows.copy()
-            likely.data[rows.data * ratios < floors[rows.indices]] = 0
-            likely.eliminate_zeros()
-            return likely @ matrix
+            ratios = root_strengths[rows.pattern.col] / start_roots[rows.pattern.row]
+            return product(rows.only(rows.values * ratios >= floors[rows.pattern.col]), matrix)
 
         return _meet_in_the_middle(_walk_rows(matrix[nodes], step), places)
 
     costs = graph.degrees[pairs.index].sum(0) + 1 / floor
     parts = [
-        walk_between(pairs.index[:, span].cpu().numpy()) for span in spans(costs, _ENTRIES_AT_ONCE)
+        walk_between(pairs.index[:, span]) for span in spans(costs, sparse_cells(graph.device))
     ]
-    return _walk_columns(_as_walks(parts, pairs))
-
-
-@per_graph
-def _host_matrix(context: ViewContext) -> csr_array:
-    return operator(context.graph, "symmetric", loops=False).to_scipy()
+    return _walk_columns(_as_walks(torch.cat(parts, dim=1)))

@@ -5,7 +5,7 @@ import torch
 from graphs import random_graph
 from torch.nn.functional import normalize
 
-from lp_bench.graph import Graph
+from lp_bench.graph import Csr, Graph
 from lp_bench.graph.retrieval import SHORTLIST, Offer, Retriever, listed_pairs
 from lp_bench.graph.retrieval.vector_index import FEW_NODES, VectorIndex
 from lp_bench.graph.similarity.sparse_rows import heaviest_of_product
@@ -14,7 +14,7 @@ from lp_bench.graph.similarity.sparse_rows import heaviest_of_product
 def test_a_pruned_product_keeps_the_largest_entries_of_each_row():
     left = scipy.sparse.random_array((60, 50), density=0.05, format="csr", dtype=np.float32, rng=0)
     right = scipy.sparse.random_array((50, 80), density=0.1, format="csr", dtype=np.float32, rng=1)
-    found = heaviest_of_product(left, right, 7).toarray()
+    found = heaviest_of_product(Csr.from_scipy(left), Csr.from_scipy(right), 7).to_dense().numpy()
     whole = (left @ right).toarray()
     np.testing.assert_allclose(np.sort(found)[:, -7:], np.sort(whole)[:, -7:], rtol=1e-3)
     assert np.array_equal(found[found > 0], whole[found > 0])

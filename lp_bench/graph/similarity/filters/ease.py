@@ -76,7 +76,7 @@ def _gram_matrix(interactions: Interactions) -> Tensor:
     num_sources, num_targets = interactions.shape
     transposed = interactions.transposed
     gram = transposed.values.new_empty(num_targets, num_targets)
-    width = block_width(num_sources)
+    width = block_width(num_sources, gram.device)
     all_targets = torch.arange(num_targets, device=gram.device)
     for targets, block in zip(all_targets.split(width), gram.split(width, dim=1), strict=True):
         block.copy_(transposed @ dense_columns(transposed[targets]))

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property, partial
 
-import numpy as np
-import scipy.sparse
 import torch
 from torch import Tensor
 
@@ -23,7 +21,7 @@ _LARGEST_RADIUS = 8
 SHORTEST_LENGTH = 3
 
 #: A function from a direction and [B] nodes to the sparse [B, N] rows of their walks that way.
-WalkRows = Callable[[Direction, np.ndarray], scipy.sparse.csr_array]
+WalkRows = Callable[[Direction, Tensor], Csr]
 
 
 class Similarity(ABC):

@@ -2,24 +2,24 @@
 
 from functools import partial
 
-import numpy as np
-import scipy.sparse
 import torch
 from scipy.sparse.csgraph import dijkstra
 from torch import Tensor
 
 from lp_bench.graph.graph import Direction, Graph
 from lp_bench.graph.kernels.pairs import Pairs
+from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.kernels.sparse_algebra import product
 from lp_bench.graph.similarity.heuristics.base import (
     Meeting,
     Similarity,
     affordable_length,
     rows_are_cheaper,
 )
-from lp_bench.graph.similarity.powers import is_small, one_hot, one_hot_rows, scipy_adjacency
+from lp_bench.graph.similarity.powers import adjacency_of, is_small, one_hot, one_hot_rows
 
 _SHORTEST_HORIZON = 4
-_MOST_DENSE_STEPS = 64  # Each costs a pass over the graph, so beyond these a queue is faster.
+_MOST_DENSE_STEPS = 64  # Each costs a pass over the graph, so beyond these a CPU's queue is faster.
 
 
 class Closeness(Similarity):
@@ -42,7 +42,8 @@ class Closeness(Similarity):
         frontier = one_hot(nodes, self.graph.num_nodes)
         unseen = 1 - frontier
         scores = torch.zeros_like(frontier)
-        for distance in range(1, (self.horizon or _MOST_DENSE_STEPS) + 1):
+        most_steps = _MOST_DENSE_STEPS if nodes.is_cpu else self.graph.num_nodes
+        for distance in range(1, (self.horizon or most_steps) + 1):
             frontier = (self.graph.in_adjacency @ frontier).clamp_(max=unseen)
             if frontier.max() == 0:
                 return scores
@@ -53,10 +54,10 @@ class Closeness(Similarity):
         return scores
 
     def _columns_by_queue(self, nodes: Tensor) -> Tensor:
-        links = scipy_adjacency(self.graph, "out")
-        found = dijkstra(links, indices=nodes.cpu().numpy(), unweighted=True)
+        links = self.graph.out_adjacency.to_scipy()
+        found = dijkstra(links, indices=nodes.numpy(), unweighted=True)
         distances = torch.from_numpy(found).T
-        return torch.where(distances > 0, 1 / distances, 0).float().to(nodes.device)
+        return torch.where(distances > 0, 1 / distances, 0).float()
 
     def pairs(self, pairs: Pairs) -> Tensor:
         if self.horizon is None:
@@ -79,12 +80,10 @@ class Closeness(Similarity):
             waiting = waiting[~met]
         return scores
 
-    def _walk_counts(
-        self, steps: int, direction: Direction, nodes: np.ndarray
-    ) -> scipy.sparse.csr_array:
+    def _walk_counts(self, steps: int, direction: Direction, nodes: Tensor) -> Csr:
         """The nodes' rows of Aˡ, for l `steps`."""
-        step = scipy_adjacency(self.graph, direction)
+        step = adjacency_of(self.graph, direction)
         rows = one_hot_rows(nodes, self.graph.num_nodes)
         for _ in range(steps):
-            rows = rows @ step
+            rows = product(rows, step)
         return rows

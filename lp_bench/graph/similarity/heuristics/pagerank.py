@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-import numpy as np
-import scipy.sparse
 import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.kernels.sparse_algebra import entries_at, product
 from lp_bench.graph.similarity import powers
 from lp_bench.graph.similarity.heuristics.base import Similarity
 from lp_bench.graph.similarity.heuristics.walk_sums import WalkSums
@@ -89,8 +88,8 @@ class PageRank(Similarity):
         shares = (1 - self.restart) / self.degrees
         return self.adjacency.with_values(shares[self.adjacency.pattern.col])
 
-    def _step_for_rows(self) -> scipy.sparse.csr_array:
-        return self.adjacency.scale_rows((1 - self.restart) / self.degrees).to_scipy()
+    def _step_for_rows(self) -> Csr:
+        return self.adjacency.scale_rows((1 - self.restart) / self.degrees)
 
     @cached_property
     def _short_walks(self) -> WalkSums:
@@ -98,33 +97,32 @@ class PageRank(Similarity):
         shares = [(1 - self.restart) ** steps for steps in range(1, _EXACT_STEPS + 1)]
         return WalkSums(self.graph, [self.restart * share for share in shares], "ra")
 
-    def _pruned_terms(self, nodes: Tensor) -> Iterator[scipy.sparse.csr_array]:
+    def _pruned_terms(self, nodes: Tensor) -> Iterator[Csr]:
         """The [B, N] terms (1 − α)ˡ e_u (D⁻¹ A)ˡ from l = 0, until pruning leaves nothing."""
         step = self.graph.memo(("pagerank rows", self.restart), self._step_for_rows)
-        floors = self.tolerance * self.degrees.cpu().numpy()
-        mass = powers.one_hot_rows(nodes.cpu().numpy(), self.graph.num_nodes)
+        floors = self.tolerance * self.degrees
+        mass = powers.one_hot_rows(nodes, self.graph.num_nodes)
         while mass.nnz:
             yield mass
-            mass = powers.pruned(mass, floors) @ step
+            heavy = mass.only(mass.values >= floors.index_select(0, mass.pattern.col))
+            mass = product(heavy, step)
 
     def _pruned_columns(self, nodes: Tensor, first_step: int) -> Tensor:
         """The [N, B] part of the probabilities that the terms from `first_step` on give."""
-        total = np.zeros((self.graph.num_nodes, len(nodes)), np.float32)
+        total = torch.zeros(self.graph.num_nodes, len(nodes), device=nodes.device)
         for mass in islice(self._pruned_terms(nodes), first_step, None):
-            entries = mass.tocoo(copy=False)
-            total[entries.col, entries.row] += self.restart * entries.data
-        return torch.from_numpy(total).to(nodes.device)
+            cells = mass.pattern.col.long() * len(nodes) + mass.pattern.row
+            total.view(-1).index_add_(0, cells, mass.values, alpha=self.restart)
+        return total
 
     def _long_walks(self, pairs: Pairs) -> Tensor:
         """The [P] part of π_u(v) that the terms after the exact ones give."""
         entries_per_root = min(1 / self.tolerance, self.graph.num_nodes)  # Pruning leaves no more.
-        roots_at_a_time = math.ceil(powers.SPARSE_CELLS / entries_per_root)
+        roots_at_a_time = math.ceil(powers.sparse_cells(self.graph.device) / entries_per_root)
         total = torch.zeros(len(pairs), device=pairs.u.device)
         for roots, places, (targets, rows) in powers.by_source(pairs, roots_at_a_time):
-            # SciPy cannot index with arrays whose memory belongs to torch.
-            cells = (rows.cpu().numpy().copy(), targets.cpu().numpy().copy())
             for mass in islice(self._pruned_terms(roots), _EXACT_STEPS + 1, None):
-                total[places] += torch.from_numpy(mass[cells]).to(total.device)
+                total[places] += entries_at(mass, rows, targets)
         return self.restart * total
 
 

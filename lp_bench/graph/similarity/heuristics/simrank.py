@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Graph
+from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.propagation import scaled
 from lp_bench.graph.similarity.heuristics.base import Similarity
@@ -61,9 +62,10 @@ class SimRank(Similarity):
         if self.is_exact:
             return self._matrix[pairs.u, pairs.v]
         later = torch.zeros(len(pairs), device=pairs.u.device)
-        chunks = pairs.index.split(_PAIRS_AT_A_TIME, dim=1)
+        size = items_at_once(later.device, _PAIRS_AT_A_TIME, bytes_each=16 * _SAMPLES_AT_A_TIME)
+        chunks = pairs.index.split(size, dim=1)
         for weight, positions in self._coupled_walks():
-            for part, (u, v) in zip(later.split(_PAIRS_AT_A_TIME), chunks, strict=True):
+            for part, (u, v) in zip(later.split(size), chunks, strict=True):
                 together = positions.index_select(0, u) == positions.index_select(0, v)
                 part += weight * together.sum(1)
         degree_products = self.degrees[pairs.u] * self.degrees[pairs.v]

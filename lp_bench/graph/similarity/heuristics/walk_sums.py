@@ -1,16 +1,15 @@
 """Similarities that count weighted walks. Common neighbours are the walks of two steps."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 
-import numpy as np
-import scipy.sparse
 import torch
 from torch import Tensor
 
 from lp_bench.graph.graph import Direction, Graph
 from lp_bench.graph.kernels.pairs import Pairs
 from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.kernels.sparse_algebra import added, product
 from lp_bench.graph.similarity.heuristics.base import (
     SPARSE_ENTRY_WORK,
     Meeting,
@@ -25,7 +24,6 @@ from lp_bench.graph.similarity.powers import (
     from_columns,
     is_small,
     one_hot_rows,
-    scipy_adjacency,
 )
 
 WEIGHTINGS = ("cn", "aa", "ra")
@@ -52,7 +50,7 @@ class WalkSums(Similarity):
         super().__init__(graph)
         self.coefficients = list(coefficients)
         self.weights = _node_weights(graph, weighting) if isinstance(weighting, str) else weighting
-        self._scipy_steps: dict[Direction, scipy.sparse.csr_array] = {}
+        self._steps: dict[Direction, Csr] = {}
 
     @staticmethod
     def neighbours(graph: Graph, weighting: str) -> "WalkSums":
@@ -71,13 +69,11 @@ class WalkSums(Similarity):
 
     def _weighted_step(self, direction: Direction) -> Csr:
         """A W, or against the links Aᵀ W."""
-        adjacency = adjacency_of(self.graph, direction)
-        return adjacency.with_values(self.weights.index_select(0, adjacency.pattern.col))
-
-    @cached_property
-    def _step_for_columns(self) -> Csr:
-        _, backward = ways_of(self.graph)
-        return self._weighted_step(backward)
+        if direction not in self._steps:
+            adjacency = adjacency_of(self.graph, direction)
+            weights = self.weights.index_select(0, adjacency.pattern.col)
+            self._steps[direction] = adjacency.with_values(weights)
+        return self._steps[direction]
 
     def columns(self, nodes: Tensor) -> Tensor:
         # Horner's rule, from the longest walks down. The first step is written in, not multiplied.
@@ -88,8 +84,9 @@ class WalkSums(Similarity):
         ones = torch.ones(len(first_step), device=nodes.device)
         total = torch.zeros(self.graph.num_nodes, len(nodes), device=nodes.device)
         total.view(-1).index_fill_(0, first_step, self.coefficients[-1])
+        _, backward = ways_of(self.graph)
         for coefficient in reversed(self.coefficients[:-1]):
-            total = self._step_for_columns @ total
+            total = self._weighted_step(backward) @ total
             if coefficient:
                 total.view(-1).index_add_(0, first_step, ones, alpha=coefficient)
         return total
@@ -151,35 +148,26 @@ class WalkSums(Similarity):
             sums += self._meeting_halfway(pairs, backward_steps - 1)
         return sums
 
-    def _step_for_rows(self, direction: Direction) -> scipy.sparse.csr_array:
-        if direction not in self._scipy_steps:
-            self._scipy_steps[direction] = self._weighted_step(direction).to_scipy()
-        return self._scipy_steps[direction]
-
-    def _long_rows(
-        self, coefficients: list[float], direction: Direction, nodes: np.ndarray
-    ) -> scipy.sparse.csr_array:
+    def _long_rows(self, coefficients: list[float], direction: Direction, nodes: Tensor) -> Csr:
         """The nodes' rows of Σᵢ coefficients[i] (A W)ⁱ, by Horner's rule."""
-        start = one_hot_rows(nodes, self.graph.num_nodes)
-        total = start * coefficients[-1]
+        start = partial(one_hot_rows, nodes, self.graph.num_nodes)
+        total = start(coefficients[-1])
         for coefficient in reversed(coefficients[:-1]):
-            total = total @ self._step_for_rows(direction)
+            total = product(total, self._weighted_step(direction))
             if coefficient:
-                total = total + start * coefficient
+                total = added(total, start(coefficient))
         return total
 
-    def _short_rows(
-        self, steps: int, direction: Direction, nodes: np.ndarray
-    ) -> scipy.sparse.csr_array:
+    def _short_rows(self, steps: int, direction: Direction, nodes: Tensor) -> Csr:
         """The nodes' rows of (A W)ˡ⁻¹ A, for l `steps`."""
-        adjacency = scipy_adjacency(self.graph, direction)
+        adjacency = adjacency_of(self.graph, direction)
         if steps == 1:
             return adjacency[nodes]
-        weighted_step = self._step_for_rows(direction)
+        weighted_step = self._weighted_step(direction)
         rows = weighted_step[nodes]
         for _ in range(steps - 2):
-            rows = rows @ weighted_step
-        return rows @ adjacency
+            rows = product(rows, weighted_step)
+        return product(rows, adjacency)
 
 
 def _node_weights(graph: Graph, weighting: str) -> Tensor:
