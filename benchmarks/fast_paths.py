@@ -73,6 +73,7 @@ TRICKS = {
     "KeySet": Trick(sparse.KeySet, "contains", binary_search, job("cn", "computers")),
     "convolution_pays": Trick(dense, "convolution_pays", lambda *_: False, PHOTO),
     "random_bytes": Trick(dense, "random_bytes", one_draw_each, job("teacher", "cora", 20)),
+    "tanh": Trick(dense, "tanh", torch.tanh, job("seal", "cora", 1)),
 }
 
 

@@ -143,12 +143,9 @@ def our_job(k: int, epochs: int) -> None:
         "epochs": epochs,
     }
     dotted = {f"model.{name}": value for name, value in settings.items()}
+    dotted |= {f"split.{name}": share for name, share in SHARES.items()}
     with tempfile.TemporaryDirectory() as folder:
-        lp_bench.train("seal", "cora", out=folder, page=False, **dotted, **split_settings())
-
-
-def split_settings() -> dict[str, float]:
-    return {f"split.{name}": share for name, share in SHARES.items()}
+        lp_bench.train("seal", "cora", out=folder, page=False, **dotted)
 
 
 def cpu_seconds(call: Callable[..., object], *arguments: int) -> float:

@@ -3,6 +3,7 @@
 defaults:
   - override /split: walkpool
 runs: 10
+preset: walkpool
 hydra:
   mode: MULTIRUN
   sweeper:

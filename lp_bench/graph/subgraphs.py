@@ -215,8 +215,8 @@ def _distances(pattern: Pattern, sources: Tensor, blocked: Tensor) -> Tensor:
     while len(frontier):
         steps += 1
         _, entries = pattern.entries(frontier)
-        neighbours = pattern.col.index_select(0, entries).long()
-        is_next = torch.zeros_like(distances, dtype=torch.bool).index_fill_(0, neighbours, True)
-        frontier = (is_next & (distances == _UNREACHED)).nonzero().squeeze(1)
+        neighbours = pattern.col.index_select(0, entries)
+        is_new = distances.index_select(0, neighbours) == _UNREACHED
+        frontier = _distinct(neighbours[is_new]).long()
         distances.index_fill_(0, frontier, steps)
     return distances

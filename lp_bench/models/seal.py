@@ -14,6 +14,7 @@ from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.subgraphs import Extractor, Subgraphs
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
 from lp_bench.models.embedding import encoder_bytes
+from lp_bench.nn import fast_paths
 from lp_bench.nn.layers import Linear
 from lp_bench.nn.sort_pooling import LEAST_NODES, SortPooling
 from lp_bench.sampling import Sampler, Training
@@ -68,8 +69,9 @@ class SEAL(LinkPredictor):
         self.feature_layer = None
         if flag("model.features", features) and shape.num_features:
             self.feature_layer = Linear(shape.num_features, hidden, bias=False, glorot=True)
-        widths = [hidden] * (check_layers(layers) - 1) + [1]
-        self.layers = nn.ModuleList(Linear(hidden, width, glorot=True) for width in widths)
+        further = range(check_layers(layers) - 1)
+        self.layers = nn.ModuleList(Linear(hidden, hidden, glorot=True) for _ in further)
+        self.key_layer = Linear(hidden, 1, glorot=True)
         self.columns = layers * hidden + 1
         count("model.pooled_nodes", pooled_nodes, LEAST_NODES, _MOST_POOLED_NODES)
         self.readout = SortPooling(self.columns, pooled_nodes, dropout)
@@ -113,11 +115,11 @@ class SEAL(LinkPredictor):
         terms = self.label_layer.weight.index_select(0, labels)
         if feature_terms is not None:
             terms = terms + feature_terms
-        states = [self.label_layer.add_bias_(subgraphs.operator @ terms).tanh_()]
+        states = [fast_paths.tanh(self.label_layer.add_bias_(subgraphs.operator @ terms))]
         for layer in self.layers:
-            assert isinstance(layer, Linear)
-            messages = subgraphs.operator @ layer.product(states[-1])
-            states.append(layer.add_bias_(messages).tanh_())
+            states.append(fast_paths.tanh(_convolved(states[-1], subgraphs, layer)))
+        # The order of nearly equal keys needs all the digits of the real tanh.
+        states.append(_convolved(states[-1], subgraphs, self.key_layer).tanh())
         return self.readout(torch.cat(states, dim=1), subgraphs.sizes)
 
     def sampler(self, training: Training) -> Sampler:
@@ -129,6 +131,11 @@ class SEAL(LinkPredictor):
             x = self.inputs(batch.batch.training.graph)
             feature_terms = self.feature_layer(x[batch.subgraphs.nodes])
         return self.link_loss(self.classify(batch.subgraphs, feature_terms), batch.batch)
+
+
+def _convolved(states: Tensor, subgraphs: Subgraphs, layer: Any) -> Tensor:
+    """S Z W + b, for a `Linear` layer."""
+    return layer.add_bias_(subgraphs.operator @ layer.product(states))
 
 
 def _checked_extractor(hops: Any, max_nodes_per_hop: Any) -> Extractor:

@@ -102,3 +102,12 @@ def random_bytes(like: Tensor) -> Tensor:
     words = like.new_empty(math.ceil(like.numel() / 8), dtype=torch.int64)
     words.random_(torch.iinfo(torch.int64).min, None)
     return words.view(torch.uint8)[: like.numel()].view(like.shape).to(like.dtype)
+
+
+def tanh(x: Tensor) -> Tensor:
+    """Replaces `x.tanh()` with 2 σ(2x) - 1, which differs by rounding only.
+
+    On the CPU torch takes tanh from MKL, where it is ten times as slow as torch's own sigmoid on
+    AMD's processors.
+    """
+    return (2 * x).sigmoid_().mul(2).sub_(1)

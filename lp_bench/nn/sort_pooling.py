@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import max_pool2d, pad
 
 from lp_bench.graph.kernels.indexing import offsets
 from lp_bench.nn.layers import Linear, mlp
@@ -46,13 +47,13 @@ class SortPooling(nn.Module):
 
     def forward(self, states: Tensor, sizes: Tensor) -> Tensor:
         """[M, width] states of P consecutive graphs of these `sizes` -> [P] logits."""
-        places = highest_nodes(states[:, -1], sizes, self.count // 2 * 2)
-        projected = self.node_layer(states)
-        missing_node = self.node_layer(states.new_zeros(1, states.shape[1]))
-        projected = torch.cat([projected, missing_node])
-        sequence = projected.index_select(0, places.flatten())
-        neighbouring = sequence.view(len(sizes), -1, 2, _NODE_CHANNELS)
-        pooled = neighbouring.amax(2).relu()
+        places = highest_nodes(states[:, -1], sizes, self.count)
+        with_missing_node = pad(self.node_layer.product(states), (0, 0, 0, 1))
+        sequence = with_missing_node.index_select(0, places.flatten())
+        # Pooling is fastest on images whose channels come last in memory.
+        images = sequence.view(len(sizes), 1, self.count, _NODE_CHANNELS)
+        maxima = max_pool2d(images.permute(0, 3, 1, 2), (1, 2)).permute(0, 2, 3, 1)
+        pooled = (maxima + self.node_layer.bias).relu()
         windows = pooled.flatten(1).unfold(1, _WINDOW * _NODE_CHANNELS, _NODE_CHANNELS)
         convolved = self.window_layer(windows.flatten(0, 1)).relu()
         return self.mlp(convolved.reshape(len(sizes), -1)).squeeze(1)

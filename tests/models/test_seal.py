@@ -74,7 +74,8 @@ def test_a_hop_adds_no_more_than_the_cap():
 
 def dgcnn(model, x, edge_index):
     first = torch.cat([model.label_layer.weight, model.feature_layer.weight])
-    weights = [(first, model.label_layer.bias), *((c.weight, c.bias) for c in model.layers)]
+    weights = [(first, model.label_layer.bias)]
+    weights += [(layer.weight, layer.bias) for layer in (*model.layers, model.key_layer)]
     states = [x]
     for weight, bias in weights:
         conv = GCNConv(*weight.shape)
