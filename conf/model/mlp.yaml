@@ -6,10 +6,10 @@ dropout: 0.0
 input_dropout: 0.1
 normalize: l2
 input_scale: 6.0
-lr: 0.005
+lr: 0.01
 schedule: one_cycle
 clip: 1.0
-step_factor: 7.0
+step_factor: 16.0
 epochs: 20
 patience: 100
 monitor: hits@20

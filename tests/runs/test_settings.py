@@ -17,18 +17,16 @@ from lp_bench.runs.settings.overrides import literal, protect_text
 from lp_bench.signatures import setting_parameters
 
 
-def test_settings_files_apply_unless_overridden():
+def test_settings_files_and_presets_apply_unless_overridden():
     def model(*words):
         return job_and_folder(["model=llp", "dataset=cora", *words])[0].config["model"]
 
-    assert (
-        model()["rate"],
-        model("split=production")["rate"],
-        model("split=cold_start")["rate"],
-    ) == (1, 3, 3)
-    assert model("split=production", "model.rate=7")["rate"] == 7
-    assert (model("model.rate=7")["rate"], model("lr=0.5")["lr"]) == (7, 0.5)
-    assert model("tuned=none") == job_and_folder(["model=llp", "dataset=power"])[0].config["model"]
+    untuned = job_and_folder(["model=llp", "dataset=power"])[0].config["model"]
+    assert model() != model("tuned=none") == untuned
+    splits = ("random", "production", "cold_start")
+    assert [model("preset=paper", f"split={split}")["rate"] for split in splits] == [1, 3, 3]
+    assert model("preset=paper", "split=production", "model.rate=7")["rate"] == 7
+    assert (model("model.dropout=0.7")["dropout"], model("lr=0.5")["lr"]) == (0.7, 0.5)
     assert job_and_folder(["model=sgcn", "dataset=dblp", "preset=paper"])[0].config["lr"] == 0.2
 
 

@@ -11,6 +11,7 @@ from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import RandomSplit
 from lp_bench.sampling import CorruptedTargets, EdgeSampler, Training, UniformNegatives
 from lp_bench.sampling.isolated import stage_without_idle_nodes
+from lp_bench.sampling.pooled_negatives import PooledNegatives
 
 
 def test_an_epoch_has_each_edge_once_with_as_many_negatives():
@@ -52,3 +53,15 @@ def test_leaving_out_idle_nodes_changes_no_score_of_a_local_model(name):
 def test_a_graph_with_few_idle_nodes_stays_as_it_is():
     stage = RandomSplit(Dataset(random_graph(4000, 100))).stages.test
     assert stage_without_idle_nodes(stage) is stage
+
+
+@pytest.mark.parametrize("left", [None, 300])
+def test_pooled_negatives_are_even_over_the_non_edges_and_share_their_nodes(left):
+    graph = random_graph(1000, 60_000, left=left)
+    draws = [PooledNegatives().sample(graph, graph.edges[:, :512], 2) for _ in range(50)]
+    assert all(len(pairs.unique()) <= 256 and pairs.shape == (2, 1024) for pairs in draws)
+    pairs = torch.cat(draws, dim=1)
+    assert graph.space.allows(pairs).all() and not graph.has_edges(pairs).any()
+    assert len(graph.space.keys(pairs).unique()) > 0.7 * pairs.shape[1]
+    uniform = graph.non_edges.sample(pairs.shape[1])
+    assert pairs.float().mean() == pytest.approx(uniform.float().mean(), rel=0.03)

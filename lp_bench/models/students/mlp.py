@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
@@ -15,8 +16,9 @@ from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
 from lp_bench.models.students.teacher import Teacher
 from lp_bench.nn.decoders import Term
 from lp_bench.nn.layers import mlp
-from lp_bench.sampling import Batch
+from lp_bench.sampling import Batch, Sampler, Training, UniformNegatives
 from lp_bench.sampling.node_rows import feature_rows
+from lp_bench.sampling.pooled_negatives import PooledNegatives
 
 
 class Encoded(NamedTuple):
@@ -25,6 +27,11 @@ class Encoded(NamedTuple):
     z: Tensor
     nodes: Tensor | slice
     terms: Iterable[Term]
+
+
+def _is_small(edges: int, graph: Graph) -> bool:
+    """Whether a batch of this many edges, with as many negatives, cannot touch every node."""
+    return 4 * edges < graph.num_nodes
 
 
 class MLP(EmbeddingModel):
@@ -75,6 +82,13 @@ class MLP(EmbeddingModel):
     def encode(self, graph: Graph) -> Tensor:
         return self.encoder(self.inputs(graph))
 
+    def sampler(self, training: Training) -> Sampler:
+        """A small batch's uniform negatives share their nodes, which saves encoding most of them."""
+        edges = min(self.batch_size, training.graph.num_edges)
+        if _is_small(edges, training.graph) and type(training.negatives) is UniformNegatives:
+            training = replace(training, negatives=PooledNegatives())
+        return super().sampler(training)
+
     def terms(self, batch: Batch) -> Iterator[Term]:
         """The parts of the loss."""
         yield self.label_term(batch)
@@ -82,7 +96,7 @@ class MLP(EmbeddingModel):
     def encode_terms(self, batch: Batch) -> Encoded:
         """A small batch encodes only its own nodes, so its cost does not grow with the graph."""
         graph = batch.graph
-        if batch.pairs.index.numel() >= graph.num_nodes:
+        if not _is_small(batch.positives.shape[1], graph):
             return Encoded(self.training_encoding(graph), slice(None), self.terms(batch))
         terms = list(self.terms(batch))
         ends = [ends.flatten() for term in terms for ends in (term.anchors, term.others)]
