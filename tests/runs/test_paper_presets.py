@@ -45,3 +45,9 @@ def test_only_a_searched_row_says_how_many_settings_were_tried():
     printed, _ = job_and_folder([*TUNED_CELL[:2], "preset=paper"])
     assert settings_tried(searched) == int(rows_of("paper_tuned")["router", "ssage"]["tried"])
     assert settings_tried(printed) is None
+
+
+def test_the_short_runs_do_not_mix_their_settings_with_a_settings_file():
+    job, _ = job_and_folder(["experiment=table10", "dataset=cora", "model=ssage"])
+    assert job.model.settings["lr"] == 0.2
+    assert job.model.settings["normalize"] == "l2"
