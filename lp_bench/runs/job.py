@@ -14,7 +14,14 @@ from lp_bench.data.splits import HeartSplit, Split
 from lp_bench.errors import LPBenchError
 from lp_bench.metrics import check_metric
 from lp_bench.runs.adapting import adapted_to
-from lp_bench.runs.building import build, build_split, import_plugin, load_dataset, model_arguments
+from lp_bench.runs.building import (
+    build,
+    build_split,
+    forget_dataset,
+    import_plugin,
+    load_dataset,
+    model_arguments,
+)
 from lp_bench.runs.memory import explained_exhaustion
 from lp_bench.runs.output.exchange import SAVED_FILES
 from lp_bench.runs.output.result import (
@@ -71,6 +78,7 @@ def run_job(
         sweep: The folder of the sweep that the job belongs to.
     """
     if hardware.processes > 1:
+        forget_dataset()  # Each rank loads its own.
         task = partial(_run_as_spawned_rank, job, folder, screen.quiet, objects, sweep)
         record = on_spawned_ranks(task, hardware)
         result = Result(record, folder)

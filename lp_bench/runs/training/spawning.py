@@ -120,7 +120,7 @@ def _serve(pipe: Connection, hardware: Hardware, threads: int, store: Path, pare
     tqdm.set_lock(threading.RLock())  # Its own lock is a semaphore, which a killed process leaks.
     torch.set_num_threads(threads)
     value = None
-    failure = None
+    failure: Exception | None = None
     with warnings.catch_warnings(record=True) as raised:
         try:
             task = pickle.loads(pipe.recv_bytes())
