@@ -2,6 +2,7 @@ _target_: lp_bench.models.MLP
 layers: 2
 hidden: 256
 decoder: mlp
+inner_product_start: true
 dropout: 0.0
 input_dropout: 0.1
 normalize: l2

@@ -5,6 +5,7 @@ hidden: 256
 activation: relu
 linear: false
 decoder: mlp
+inner_product_start: true
 dropout: 0.2
 input_dropout: 0.1
 normalize: l2
@@ -12,10 +13,10 @@ input_scale: 6.0
 lr: 0.005
 schedule: one_cycle
 clip: 1.0
-step_factor: 1.0
+step_factor: 2.0
 epochs: 20
 patience: 100
 monitor: hits@20
-batch_size: 4096
-negatives_per_positive: 3
+batch_size: 8192
+negatives_per_positive: 2
 hide_targets: true

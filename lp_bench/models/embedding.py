@@ -16,6 +16,7 @@ from lp_bench.nn.decoders import (
     BYTES_PER_COLUMN,
     DirectedDecoder,
     DotDecoder,
+    MlpDecoder,
     Term,
     factors,
     is_bilinear,
@@ -88,6 +89,8 @@ class EmbeddingModel(LinkPredictor):
         decoder: `dot` scores a pair by the inner product, `signed` by one in which half of the
             columns count negatively, and `mlp` by an MLP on z_u * z_v.
         dropout: The rate between layers, also in the decoder.
+        inner_product_start: Whether the `mlp` decoder starts near an inner product, and so needs
+            fewer steps.
         input_scale: A factor on the normalised features. The first layer learns that much faster.
         input_dropout: The rate on the features that `inputs` returns.
         decoder_layers: The depth of the `mlp` decoder. Unset: 2.
@@ -113,6 +116,7 @@ class EmbeddingModel(LinkPredictor):
         positive_weight: float = 1.0,
         observed_share: float = 1.0,
         input_scale: float = 1.0,
+        inner_product_start: bool = False,
         hide_targets: bool = False,
         **training: Any,
     ) -> None:
@@ -125,6 +129,10 @@ class EmbeddingModel(LinkPredictor):
         has_halves = self.splits_vectors and shape.directed
         depth = _decoder_depth(decoder, decoder_layers)
         self.decoder = make_decoder(decoder, hidden, dropout, has_halves, depth)
+        if flag("model.inner_product_start", inner_product_start):
+            for part in self.decoder.modules():
+                if isinstance(part, MlpDecoder):
+                    part.lean_to_inner_product()
         self.chunk_size = self.decoder.chunk_size
         self.positive_weight = number("model.positive_weight", positive_weight)
         self.observed_share = number("model.observed_share", observed_share)

@@ -15,10 +15,11 @@ from lp_bench.errors import require
 from lp_bench.graph import Pairs
 from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.nn.gradients import with_gradients
-from lp_bench.nn.layers import mlp
+from lp_bench.nn.layers import Linear, mlp
 
 #: The memory that the MLP decoder needs for a pair, for each column of the nodes' vectors.
 BYTES_PER_COLUMN = 48
+_INNER_PRODUCT_WEIGHT = 0.05
 
 
 class Term(NamedTuple):
@@ -107,6 +108,18 @@ class MlpDecoder(nn.Module):
     def __init__(self, width: int, dropout: float, layers: int = 2) -> None:
         super().__init__()
         self.mlp = mlp([width] * layers + [1], dropout)
+
+    @torch.no_grad()
+    def lean_to_inner_product(self) -> None:
+        """Shift the starting weights so that the score rises with <z_u, z_v>.
+
+        Each unit of the first layer gets that sum, with the sign that the later layers give it.
+        """
+        first, *later = [layer for layer in self.mlp if isinstance(layer, Linear)]
+        effects = torch.ones(1, 1)
+        for layer in reversed(later):
+            effects = layer.weight @ effects
+        first.weight += _INNER_PRODUCT_WEIGHT * effects.sign().T
 
     def forward(self, z: Tensor, pairs: Pairs) -> Tensor:
         return self.mlp(pairs.product(z)).squeeze(1)

@@ -172,3 +172,11 @@ def test_teachers_by_name_from_the_cache_and_from_a_folder_agree(cli, files, mon
 def test_refusals_come_before_any_training(cli, files, monkeypatch, words, message):
     monkeypatch.setattr("lp_bench.runs.training.fitting._train", None)
     assert message in cli(*files, *words, fails=True)
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_the_decoder_starts_out_rising_with_the_inner_product(depth):
+    decoder = model_for("mlp", communities(48), decoder_layers=depth).decoder
+    z = torch.randn(100, 256)
+    pairs = Pairs(torch.combinations(torch.arange(100)).T, 100)
+    assert torch.corrcoef(torch.stack([decoder(z, pairs), pairs.dot(z)]))[0, 1] > 0.5
