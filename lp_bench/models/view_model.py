@@ -65,6 +65,10 @@ class ViewModel(LinkPredictor):
         **settings: Any,
     ) -> None:
         super().__init__(shape, **settings)
+        for name in ("loss", "negatives_per_positive", "weight_decay"):
+            require(
+                name not in settings, f"This model fixes its own {name}: leave out model.{name}."
+            )
         lists = {"views": views, "extra_views": extra_views, "without": without}
         for name, value in lists.items():
             is_list = isinstance(value, Sequence) and not isinstance(value, str)

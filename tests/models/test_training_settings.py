@@ -115,3 +115,8 @@ def test_edges_train_node2vecs_feature_layers_and_leave_its_vectors_alone():
     assert all(weight.grad.any() for weight in model.joined.parameters())
     with pytest.raises(LPBenchError, match="feature_layers"):
         model_for("node2vec", random_graph(), feature_layers=1)
+
+
+def test_a_model_with_its_own_training_refuses_another_loss():
+    with pytest.raises(LPBenchError, match=r"model\.loss"):
+        model_for("fusion", communities(), loss="pairwise")
