@@ -120,7 +120,9 @@ class NeighbourDecoder(nn.Module):
         """[P, H] sums c W -> β MLP(c). The first block has no LayerNorm."""
         first, second = self.common
         _, _, dropout, relu = first.children()
-        return self.beta * second(relu(dropout(sums + self._first_on_common.bias)))
+        bias = self._first_on_common.bias
+        assert bias is not None
+        return self.beta * second(relu(dropout(sums + bias)))
 
     def _members(self, nodes: Nodes, pairs: Tensor) -> Csr:
         """[2, P] pairs -> [P, N] the weight of each node in each pair's c."""
