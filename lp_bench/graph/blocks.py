@@ -24,6 +24,7 @@ ALL = -1
 _OPPOSITE: dict[Direction, Direction] = {"both": "both", "out": "in", "in": "out"}
 _BLOCK_CELLS = 2**25  # The most values that the messages of one block hold on the CPU.
 _BYTES_PER_CELL = 16
+_MESSAGES_PER_ROW = 2
 
 
 class Messages(NamedTuple):
@@ -152,9 +153,13 @@ class Block:
         return replace(self, own_rows=own_rows, sender_rows=sender_rows, sources=sources)
 
     def narrowed(self, x: Features | InputRows) -> tuple[Features, Block]:
-        """Only the rows of the input `x` that the block reads, and the block that goes with them."""
-        if self.sources is not None:
-            assert not isinstance(x, InputRows)
+        """Only the rows of the input `x` that the block reads, and the block that goes with them.
+
+        A block with many more messages than `x` has rows reads most of them, so `x` stays whole.
+        """
+        num_messages = sum(len(messages.senders) for messages in self.messages.values())
+        reads_most_rows = self.sources is not None or num_messages > _MESSAGES_PER_ROW * x.shape[0]
+        if reads_most_rows and not isinstance(x, InputRows):
             return x, self
         block = self.compacted()
         assert block.sources is not None

@@ -115,6 +115,11 @@ class SampledGNN(SampledModel, GNN):
             z = self.layer_output(depth, z, block)
         return z
 
+    def _widest_row(self, x: Csr | InputRows | Tensor) -> int:
+        if self.has_own_layers or not self.shape.num_features:
+            return super()._widest_row(x)
+        return max(self.hidden, x.shape[1])  # PyG's layers make sparse rows dense.
+
     def _encode_in_blocks(self, graph: Graph) -> Tensor:
         z: Any = self._input_rows(graph)
         for depth in range(len(self.layers)):
