@@ -11,6 +11,7 @@ from torch import Tensor
 
 from lp_bench.errors import require
 from lp_bench.graph.kernels.indexing import ascending, count_at_most
+from lp_bench.graph.on_disk import on_disk_if_huge
 
 
 class NonEdges:
@@ -26,7 +27,7 @@ class NonEdges:
         self._links_at = links_at
         edges_before = torch.arange(len(taken), device=taken.device)
         # For each edge in the order of the list, the number of non-edges that come before it.
-        self._non_edges_before = ascending(taken) - edges_before
+        self._non_edges_before = on_disk_if_huge(ascending(taken) - edges_before, len(taken))
 
     def renumbered(self, nodes: Tensor) -> NonEdges:
         """The same non-edges, with `nodes[i]` in place of node i."""
