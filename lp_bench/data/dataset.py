@@ -119,7 +119,7 @@ def _from_map(matrix: np.ndarray) -> Features:
     filled = 0
     for first_row, block in mapped_features.float_blocks(matrix):
         _require_finite(block, first_row)
-        filled += np.count_nonzero(block != 0)
+        filled += int(np.count_nonzero(block != 0))
     if filled < min(_SPARSE_DENSITY * matrix.size, mapped_features.MOST_SPARSE_VALUES):
         return Csr.from_scipy(mapped_features.sparse_form(matrix))
     return mapped_features.dense_form(matrix)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from lp_bench.checks import choice, flag
 from lp_bench.errors import require
 from lp_bench.graph import Features, Graph, Shape
+from lp_bench.graph.blocks import Block
 from lp_bench.graph.propagation import OPERATORS
 from lp_bench.models.base import Settings, check_layers
 from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
@@ -100,7 +101,7 @@ class GNN(MessagePassing):
             z = self.layer_output(depth, z, graph)
         return z
 
-    def layer_output(self, depth: int, x: Features, graph: Graph) -> Tensor:
+    def layer_output(self, depth: int, x: Features, graph: Graph | Block) -> Tensor:
         """[N, hidden] values after the layer at this `depth`, as the next or the decoder gets them."""
         z = self.layers[depth](x, graph)
         if depth < len(self.layers) - 1:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 from graphs import as_pyg, model_for, random_graph, settings_of
+from simulated_gpu import GPU, simulated_gpu
 from torch_geometric.nn import SAGEConv
 
 from lp_bench.errors import LPBenchError
@@ -131,3 +132,35 @@ def test_a_step_makes_nothing_of_the_size_of_the_graph(name):
     with Sizes() as sizes:
         model.loss(second).backward()
     assert 0 < sizes.largest < graph.num_nodes / 10
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "features_fit"),
+    [
+        ("gcn", "sparse and weighted", True),
+        ("gcn", "directed", False),
+        ("teacher", "dense", False),
+        ("gat", "dense", False),
+        ("sgcn", "dense", True),
+        ("sgcn", "directed", False),
+        ("sgcn", "no features", True),
+    ],
+)
+def test_on_a_simulated_gpu_features_that_do_not_fit_stay_on_the_host(
+    name, kind, features_fit, monkeypatch
+):
+    if not features_fit:
+        monkeypatch.setattr("lp_bench.graph.features._CHUNKS_FOR_FEATURES", 0)
+    graph = GRAPHS[kind]()
+    model, plain = twins(name, graph, [3, 2])
+    with simulated_gpu() as counts:
+        training = Training(graph).to(GPU)
+        if kind in ("dense", "directed"):
+            assert training.graph.features.is_cpu != features_fit
+        for batch in model.to(GPU).train().sampler(training):
+            counts.reset()
+            model.loss(batch.to(GPU)).backward()
+        assert counts.syncs < 50
+        model.on_fit_end()
+        z = model.eval().encode(training.graph).cpu()
+    torch.testing.assert_close(z, plain.encode(graph), atol=1e-4, rtol=1e-4)
