@@ -53,21 +53,21 @@ def feature_rows(x: Features, nodes: Tensor) -> Features:
 
 
 class InputRows:
-    """`normalized(x, norm)` for dense [N, F] features that are too large to copy.
+    """`scale * normalized(x, norm)` for dense [N, F] features that are too large to copy.
 
     It holds one factor for each row. Work on `x` is done where `x` lies, and results go to `device`.
     """
 
-    def __init__(self, x: Tensor, norm: str, device: torch.device) -> None:
+    def __init__(self, x: Tensor, norm: str, scale: float, device: torch.device) -> None:
         self.x = x
         self.shape = x.shape
         self.device = device
-        self.factors = x.new_ones(len(x))
+        self.factors = x.new_full((len(x),), scale)
         if norm == "none":
             return
         for rows in row_ranges(*x.shape):
             lengths = torch.linalg.vector_norm(x[rows], _POWERS[norm], dim=1, dtype=torch.float64)
-            self.factors[rows] = lengths.reciprocal().clamp(max=torch.finfo(x.dtype).max)
+            self.factors[rows] = (scale / lengths).clamp(max=torch.finfo(x.dtype).max)
             self.factors[rows].masked_fill_(lengths == 0, 0)
 
     def __len__(self) -> int:

@@ -78,13 +78,17 @@ class SampledModel(EmbeddingModel):
     def _encode_in_blocks(self, graph: Graph) -> Tensor: ...
 
     def _input_rows(self, graph: Graph) -> Csr | InputRows:
-        """The normalised features. Dense ones are read in place, and never copied whole."""
+        """The normalised and scaled features. Dense ones are read in place, and never copied whole."""
         if isinstance(graph.features, Tensor):
-            make = partial(InputRows, graph.features, self.normalize, graph.device)
-            return graph.memo(("input rows", self.normalize), make)
+            scaling = (self.normalize, self.input_scale)
+            make = partial(InputRows, graph.features, *scaling, graph.device)
+            return graph.memo(("input rows", *scaling), make)
         x = graph.inputs(self.normalize)
         assert isinstance(x, Csr)
-        return x
+        if self.input_scale == 1:
+            return x
+        key = ("scaled inputs", self.normalize, self.input_scale)
+        return graph.memo(key, lambda: x.with_values(self.input_scale * x.values))
 
     def _widest_row(self, x: Csr | InputRows | Tensor) -> int:
         """The most values that a layer on `x` holds for one node."""

@@ -81,7 +81,7 @@ def test_a_step_with_all_neighbours_is_that_on_the_graph_without_its_edges(name,
 def test_simplified_models_propagate_dense_features_once(kind, normalize, monkeypatch):
     graph = GRAPHS[kind]()
     graph = replace(graph, features=graph.features.index_fill(0, torch.tensor([3]), 0))
-    model, plain = twins("sgcn", graph, [1, 1], normalize=normalize)
+    model, plain = twins("sgcn", graph, [1, 1], normalize=normalize, input_scale=2.0)
     first, *later = model.sampler(Training(graph))
     model.loss(first)
     monkeypatch.setattr("lp_bench.graph.blocks.Neighbours.block", None)
