@@ -8,7 +8,7 @@ input_dropout: 0.05
 lr: 0.03
 # The nodes whose pairs a step scores.
 block: 2048
-step_factor: 5.0
+step_factor: null
 epochs: 10
 target_weight: 10.0
 standardize: null

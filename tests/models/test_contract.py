@@ -46,7 +46,9 @@ SYMMETRIC = ("ncn", "ncnc", "sncnc", "node2vec", "simrank", *STRUCTURAL)
 
 
 def small_settings(name):
-    small = {"hidden": 8, "examples": 50, "walks": 2, "step_factor": None, "width": 16}
+    small = {"hidden": 8, "examples": 50, "walks": 2, "width": 16}
+    if "block" in settings_of(name) or "inner_product_start" in settings_of(name):
+        small["step_factor"] = 0.1
     small |= STRUCTURAL.get(name, {})
     return {key: value for key, value in small.items() if key in settings_of(name)}
 

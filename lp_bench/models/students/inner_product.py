@@ -26,8 +26,16 @@ MAX_BLOCK = 16_384
 _FIRST_OFFSET = -11.0
 _DENSE_SHARE = 0.2  # With more non-zeros than this, a block's dense product is the faster one.
 _DENSE_CELLS = 2**26
+_NEIGHBOURS_PER_STEP_FACTOR = 3
+_STEP_FACTORS = (5.0, 8.0)
 _ADAM_BETAS = (0.9, 0.95)
 _WEIGHT_DECAY = 0.01
+
+
+def _usual_step_factor(graph: Graph) -> float:
+    mean_degree = 2 * graph.num_edges / len(graph.present_nodes)
+    lowest, highest = _STEP_FACTORS
+    return min(max(mean_degree / _NEIGHBOURS_PER_STEP_FACTOR, lowest), highest)
 
 
 class InnerProductStudent(Student):
@@ -41,6 +49,8 @@ class InnerProductStudent(Student):
         layers: The depth of the MLP.
         width: That of its hidden layers. `hidden` is the width of z.
         block: The nodes in a step.
+        step_factor: Training takes this many times √E steps. Unset: a third of the mean degree,
+            from 5 to 8, as a node with more neighbours has more to learn.
         target_weight: How many unlinked pairs a target of 1 counts for.
         standardize: Whether the features' columns are standardised, and not weighted by their
             rarity. Unset: if the features are dense.
@@ -103,11 +113,13 @@ class InnerProductStudent(Student):
         return False
 
     def saved_settings(self) -> Settings:
-        return {"standardize": self.scaling.standardize}
+        return {"standardize": self.scaling.standardize, "step_factor": self.step_factor}
 
     def prepare(self, graph: Graph) -> None:
         features = graph.features
         assert features is not None
+        if self.step_factor is None:
+            self.step_factor = _usual_step_factor(graph)
         if self.standardize is None:
             self.scaling.standardize = not isinstance(features, Csr)
         self.scaling.fit(features if graph.present is None else features[graph.present_nodes])
