@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from lp_bench.graph.kernels.chunks import items_at_once
-from lp_bench.graph.kernels.indexing import count_at_most, offsets, spans
-from lp_bench.graph.kernels.sparse import Csr, Pattern
+from lp_bench.graph.kernels.indexing import count_at_most, spans
+from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.kernels.sparse_algebra import added, product, sorted_rows
 
 _LOOKUPS_AT_ONCE = 2**20
 _BYTES_PER_LOOKUP = 64
@@ -46,14 +47,5 @@ class Reach:
 
 def _plus_square(adjacency: Csr, beta: float) -> Csr:
     """A + β A², with each entry once and sorted rows."""
-    size = adjacency.shape[0]
-    first = adjacency.pattern
-    first_step, second_step = first.entries(first.col)
-    rows = torch.cat([first.row, first.row[first_step]])
-    columns = torch.cat([first.col, first.col[second_step]])
-    walk_weights = adjacency.values[first_step] * adjacency.values[second_step]
-    values = torch.cat([adjacency.values, beta * walk_weights])
-    keys, entry = (rows.long() * size + columns).unique(return_inverse=True)
-    sums = values.new_zeros(len(keys)).index_add_(0, entry, values)
-    ptr = offsets(torch.bincount(keys // size, minlength=size))
-    return Csr(Pattern(ptr, (keys % size).int(), (size, size)), sums, symmetric=True)
+    square = product(adjacency, adjacency)
+    return sorted_rows(added(adjacency, square.with_values(beta * square.values)))

@@ -16,7 +16,7 @@ from torch import Tensor
 from lp_bench.graph.graph import Graph
 from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.fast_paths import KeySet
-from lp_bench.graph.kernels.indexing import ascending, count_at_most, offsets, ranges
+from lp_bench.graph.kernels.indexing import ascending, count_at_most, group_starts, offsets, ranges
 from lp_bench.graph.kernels.sparse import Csr, Pattern
 
 _LOOKUPS_AT_ONCE = 2**24
@@ -89,7 +89,7 @@ class Extractor:
         edges = _induced_edges(graph, keys, nodes, ends)
         operator = _normalized_with_loops(edges, len(keys))
         labels = double_radius_labels(operator.pattern, ends)
-        return Subgraphs(_counts(owners, num_pairs), nodes, labels, operator)
+        return Subgraphs(group_starts(owners, num_pairs).diff().long(), nodes, labels, operator)
 
     @property
     def most_nodes(self) -> int:
@@ -115,8 +115,8 @@ class Extractor:
             # One neighbour more than the cap, as the pair's other node may be among them.
             reached = _distinct(_neighbour_keys(graph, frontier, self.max_nodes_per_hop + 1))
             new = reached[~KeySet(found, num_pairs * graph.num_nodes).contains(reached)]
-            counts = _counts(new // graph.num_nodes, num_pairs)
-            _, places = _evenly_spaced(offsets(counts)[:-1], counts, self.max_nodes_per_hop)
+            starts = group_starts(new // graph.num_nodes, num_pairs)
+            _, places = _evenly_spaced(starts[:-1], starts.diff(), self.max_nodes_per_hop)
             frontier = new.take(places)
             found = ascending(torch.cat([found, frontier]))
         return found
@@ -124,12 +124,6 @@ class Extractor:
 
 def _distinct(keys: Tensor) -> Tensor:
     return ascending(keys).unique_consecutive()
-
-
-def _counts(sorted_owners: Tensor, num_owners: int) -> Tensor:
-    """[num_owners] how often each owner occurs."""
-    bounds = torch.arange(num_owners + 1, device=sorted_owners.device)
-    return torch.searchsorted(sorted_owners, bounds).diff()
 
 
 def _evenly_spaced(starts: Tensor, sizes: Tensor, most: int) -> tuple[Tensor, Tensor]:

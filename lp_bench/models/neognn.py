@@ -22,7 +22,7 @@ from lp_bench.nn.decoders import BYTES_PER_COLUMN, MlpDecoder
 from lp_bench.nn.layers import Dropout, mlp
 from lp_bench.sampling import Batch, Sampler, Training
 
-#: With two hops, each step lists the graph's walks of two edges. This many take about 4 GB.
+#: With two hops, each step forms A², whose cost is the number of walks of two edges.
 MAX_WALKS = 2**26
 _EDGE_WIDTH = 8
 _NODE_WIDTH = 128

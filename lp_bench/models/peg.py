@@ -99,7 +99,7 @@ class PegLayer(nn.Module):
             per_sample_weights=weights,
             include_last_offset=True,
         )
-        return sums + self.linear.bias
+        return self.linear.add_bias_(sums)
 
 
 class PEG(LinkPredictor):

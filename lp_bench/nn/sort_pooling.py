@@ -53,7 +53,7 @@ class SortPooling(nn.Module):
         # Pooling is fastest on images whose channels come last in memory.
         images = sequence.view(len(sizes), 1, self.count, _NODE_CHANNELS)
         maxima = max_pool2d(images.permute(0, 3, 1, 2), (1, 2)).permute(0, 2, 3, 1)
-        pooled = (maxima + self.node_layer.bias).relu()
+        pooled = self.node_layer.add_bias_(maxima).relu()
         windows = pooled.flatten(1).unfold(1, _WINDOW * _NODE_CHANNELS, _NODE_CHANNELS)
         convolved = self.window_layer(windows.flatten(0, 1)).relu()
         return self.mlp(convolved.reshape(len(sizes), -1)).squeeze(1)
