@@ -16,7 +16,7 @@ from lp_bench.reports.formats import layout
 from lp_bench.reports.formats.legend import legend
 from lp_bench.reports.formats.markdown import grid_blocks
 from lp_bench.reports.glossary import GROUPS, explain_protocol, metric_title
-from lp_bench.reports.published import published, published_column
+from lp_bench.reports.published import SHORT_RUNS_TABLE, published, published_column
 from lp_bench.reports.selection import Choice
 from lp_bench.reports.summaries import add_summaries, read_summaries
 from lp_bench.reports.tables import Cell, Table, build_table
@@ -30,6 +30,11 @@ ROW_SUMMARIES = (layout.RANK, layout.TRIED)
 SPLITS = ("heart", "ogb", "random", "walkpool", "production", "cold_start")
 #: The second paper judges these models by Hits@20, whatever they were selected on.
 STUDENTS = {"llp", "student"}
+
+#: The tables of one protocol, by the end of their titles.
+MAIN = ""
+SHORT_RUNS = " after 100 epochs"
+VARIANTS = " of variants"
 
 AUC_TABLES = (2, 4)
 AUC_TOLERANCE = 1.5  # Percentage points.
@@ -63,34 +68,39 @@ def headline_metric(choices: Choices) -> str:
     return statistics.mode(sorted(result["monitor"] for result in results))
 
 
-def is_variant(choice: Choice, metric: str) -> bool:
-    """Whether the cell has a label, other than the name of a published row."""
+def group_of(choice: Choice, metric: str) -> str:
+    """Which of its protocol's tables the cell is in. A label makes a variant, unless a paper has it."""
     chosen = choice.chosen
     if not chosen.config.get("label") or chosen.model == chosen.result["model"]:
-        return False
+        return MAIN
     figure = published(chosen, metric)
     if figure is None:
-        return True
-    return chosen.model not in published_column(figure.table, chosen.dataset, metric)
+        return VARIANTS
+    return SHORT_RUNS if figure.table == SHORT_RUNS_TABLE else MAIN
 
 
 def titled_tables(choices: Choices) -> dict[str, Table]:
     """The headline, its breakdown under `production`, and the variants beside their models."""
     metric = headline_metric(choices)
     title = f"Test {metric_title(metric)}"
-    variants = {place: choice for place, choice in choices.items() if is_variant(choice, metric)}
-    main = {place: choice for place, choice in choices.items() if place not in variants}
+    has_one_graph = len({dataset for _, dataset in choices}) == 1
+    groups: dict[str, Choices] = {MAIN: {}, SHORT_RUNS: {}, VARIANTS: {}}
+    for place, choice in choices.items():
+        group = MAIN if has_one_graph else group_of(choice, metric)
+        groups[group][place] = choice
+
+    main = groups[MAIN]
+    variants = groups[VARIANTS]
+    varied = {(choice.chosen.result["model"], place[1]) for place, choice in variants.items()}
+    variants |= {place: main[place] for place in main if place in varied}
 
     tables = {}
-    if main:
-        tables[title] = build_table(metric, main, {})
+    for group, of_group in groups.items():
+        if of_group:
+            tables[title + group] = build_table(metric, of_group, {})
     if main and split_of(main) == "production":
-        for group, meaning in GROUPS.items():
-            tables[f"{title} on {meaning}"] = build_table(f"{group}/{metric}", main, {})
-    if variants:
-        varied = {(choice.chosen.result["model"], place[1]) for place, choice in variants.items()}
-        originals = {place: main[place] for place in main if place in varied}
-        tables[f"{title} of variants"] = build_table(metric, originals | variants, {})
+        for pairs, meaning in GROUPS.items():
+            tables[f"{title} on {meaning}"] = build_table(f"{pairs}/{metric}", main, {})
     return {title: table for title, table in tables.items() if table.cells}
 
 

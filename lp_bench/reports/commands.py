@@ -34,7 +34,9 @@ def rerun_command(candidate: Candidate) -> str:
     if result.get("tuned") == "none":
         settings["tuned"] = "none"
     if result["teacher"] is not None:
-        settings["teacher"] = config["teacher"]
+        settings["teacher"] = result["teacher"]
+    elif config.get("teacher") == "none":
+        settings["teacher"] = "none"
     for key in ("metrics", "exact_lists", "folds", "label", "plugin"):
         if config.get(key):
             settings[key] = config[key]

@@ -12,7 +12,8 @@ PAPER = '"Link Prediction with Untrained Message Passing Layers" (Qarkaxhija, We
 # The paper's E-coli graph has 15,660 edges, and the public file has 14,660.
 _OTHER_GRAPH_IN_PAPER = ("ecoli",)
 _HEART_TESTS_WITH_VALID_EDGES = ("ogbl_collab",)
-_SHORT_RUNS_TABLE = 10
+#: The table whose runs stop after 100 epochs.
+SHORT_RUNS_TABLE = 10
 
 DIRLINKBENCH = "DirLinkBench (He and others, 2025)"
 _DIRLINKBENCH_BEST = {"cora_ml": 90.37, "photo": 69.16, "computers": 53.79}
@@ -57,7 +58,7 @@ def _row_in(table: int, candidate: Candidate) -> str:
     model = candidate.result["model"]
     label = candidate.config.get("label")
     # The short runs share their protocol with the full ones, so they need a label of their own.
-    if not label or table == _SHORT_RUNS_TABLE:
+    if not label or table == SHORT_RUNS_TABLE:
         return model
     if str(label).partition(" ")[0] != model:
         return ""
@@ -97,7 +98,7 @@ def _tables_with_the_protocol(candidate: Candidate) -> list[int]:
     if fractions != (0.1, 0.2) or uses_valid_edges != paper_uses_valid_edges:
         return []
     if candidate.config.get("trainer", {}).get("max_epochs") == 100:
-        return [_SHORT_RUNS_TABLE]
+        return [SHORT_RUNS_TABLE]
     return [1, 4]
 
 

@@ -37,13 +37,15 @@ def average_ranks(columns: list[Column]) -> dict[str, float]:
     """Each model's mean rank over the datasets, as in the Friedman test.
 
     Ranks among different rivals are not comparable. So only the models that have a score in every
-    column are ranked, after columns with a single model are set aside. It takes two of each.
+    column are ranked, after columns with a single model are set aside. It takes two columns, and
+    two models that are at least half of all: first place among a few would pass for first of all.
     """
     contested = [column for column in columns if len(column) > 1]
     if len(contested) < 2:
         return {}
     models = [model for model in contested[0] if all(model in column for column in contested)]
-    if len(models) < 2:
+    everyone = {model for column in contested for model in column}
+    if len(models) < max(2, len(everyone) / 2):
         return {}
 
     rankings = []

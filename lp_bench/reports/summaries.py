@@ -68,11 +68,11 @@ def read_summaries(folder: Path) -> list[Choice]:
 
 
 def _row_name(result: Result) -> str:
-    """The model, or its label. A label that does not start with the model's name gets that added."""
+    """The model, or its label. A label that lacks the model's name gets that added."""
     label = result["config"].get("label")
     if not label:
         return model_name(result)
-    if re.match(rf"{re.escape(result['model'])}\b", label):
+    if re.search(rf"\b{re.escape(result['model'])}\b", label):
         return label
     return f"{result['model']}, {label}"
 

@@ -51,6 +51,7 @@ def test_only_models_that_ran_on_every_contested_graph_are_ranked():
     columns = [{"a": 0.7, "b": 0.8, "partial": 0.9}, {"a": 0.7, "b": 0.6}, {"alone": 0.5}]
     assert average_ranks(columns) == {"a": 1.5, "b": 1.5}
     assert average_ranks(columns[:1]) == {}
+    assert average_ranks([*columns, {"a": 0.1, "b": 0.2, "more": 0.9, "partial ones": 0.9}]) == {}
 
 
 def test_rank_time_and_tuning_stand_beside_the_scores():

@@ -125,12 +125,21 @@ def test_production_has_its_breakdown_and_variants_have_their_own_table():
     runs = scored("hits@20", 0.5, **{"new_new/hits@20": 0.3})
     for label in (None, "no teacher"):
         write(str(label), "llp", runs, {}, {"label": label}, split="production", monitor="hits@20")
-    headline, breakdown, variants = add_runs().split("**Test Hits@20")[1:]
+    write("dblp", "llp", runs, dataset="dblp", split="production", monitor="hits@20")
+    headline, variants, breakdown = add_runs().split("**Test Hits@20")[1:]
     assert "no teacher" not in headline
     assert "two new nodes" in breakdown
     assert "| llp | 30.00 (1) |" in breakdown
     assert "| llp | **50.00** (1) |" in variants
     assert "| llp, no teacher | **50.00** (1) |" in variants
+
+
+@pytest.mark.parametrize(("typed", "used"), [(None, "fusion"), ("none", None)])
+def test_a_students_command_names_its_teacher_or_that_it_has_none(typed, used):
+    write("a", "student", [0.9], {}, {"teacher": typed}, teacher=used)
+    add_runs()
+    [text] = summaries().values()
+    assert f" teacher={used or 'none'}" in json.loads(text)["command"]
 
 
 @pytest.mark.parametrize(("text", "advice"), [("{}", "is damaged"), ('{"format": 99}', "upgrade")])
