@@ -12,11 +12,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from lp_bench.graph.features import Features, InputRows
+from lp_bench.graph.features import Features
 from lp_bench.graph.graph import Direction, Graph
 from lp_bench.graph.kernels.chunks import items_at_once
 from lp_bench.graph.kernels.indexing import ranges, spans
 from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.large_features import InputRows
 from lp_bench.graph.propagation import OPERATORS, operator
 
 #: As a fanout, this takes every neighbour.

@@ -11,20 +11,13 @@ import torch
 from torch import Tensor
 
 from lp_bench.errors import require
-from lp_bench.graph.features import (
-    NORMS,
-    Features,
-    feature_rows,
-    feature_tensors,
-    features_on,
-    normalized,
-    stored_features,
-)
+from lp_bench.graph.features import NORMS, Features, feature_tensors, normalized, stored_features
 from lp_bench.graph.history import History
 from lp_bench.graph.kernels.fast_paths import KeySet
 from lp_bench.graph.kernels.indexing import ascending
 from lp_bench.graph.kernels.negatives import NonEdges
 from lp_bench.graph.kernels.sparse import Csr
+from lp_bench.graph.large_features import feature_rows, features_on
 from lp_bench.graph.matrices import one_way_matrix, symmetric_matrix
 from lp_bench.graph.nodes import Shape, new_numbers, nodes_in
 from lp_bench.graph.space import LinkSpace

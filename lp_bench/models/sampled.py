@@ -15,8 +15,8 @@ from torch import Tensor
 from lp_bench.errors import require
 from lp_bench.graph import Csr, Graph, Shape
 from lp_bench.graph.blocks import Block, Neighbours, exact_blocks
-from lp_bench.graph.features import InputRows
 from lp_bench.graph.kernels.sparse import at_least_single
+from lp_bench.graph.large_features import InputRows
 from lp_bench.models.base import LinkPredictor, Settings
 from lp_bench.models.embedding import EmbeddingModel
 from lp_bench.models.gnn import GNN, SimplifiedGNN

@@ -150,7 +150,7 @@ def test_on_a_simulated_gpu_features_that_do_not_fit_stay_on_the_host(
     name, kind, features_fit, monkeypatch
 ):
     if not features_fit:
-        monkeypatch.setattr("lp_bench.graph.features._CHUNKS_FOR_FEATURES", 0)
+        monkeypatch.setattr("lp_bench.graph.large_features._CHUNKS_FOR_FEATURES", 0)
     graph = GRAPHS[kind]()
     model, plain = twins(name, graph, [3, 2])
     with simulated_gpu() as counts:
