@@ -93,9 +93,9 @@ def test_the_same_with_direction_and_time(name, hardware):
     check_model(name, TemporalSplit(groups_in_a_circle(rows=400)), hardware)
 
 
-def second_step(name, graph):
-    """The counts of a step with the model's own settings, once the first has filled the caches."""
-    model = model_for(name, graph).train()
+def second_step(name, graph, **settings):
+    """The counts of a step at the model's own width, once the first has filled the caches."""
+    model = model_for(name, graph, **settings).train()
     with simulated_gpu() as counts:
         optimizer = model.to(GPU).configure_optimizers()
         sampler = model.sampler(Training(graph).to(GPU))
@@ -117,7 +117,9 @@ def test_completion_on_a_dense_graph_seldom_makes_the_host_wait():
 
 def test_the_teacher_decodes_all_of_pubmeds_pairs_in_few_operations():
     graph = RandomSplit(bundled.load("pubmed")).stages.train
-    assert second_step("teacher", graph).operations < 200
+    one_batch = {"batch_size": graph.num_edges, "step_factor": None, "schedule": "constant"}
+    counts = second_step("teacher", graph, **one_batch)
+    assert counts.operations < 200
 
 
 @pytest.mark.parametrize(
