@@ -11,7 +11,7 @@ from lp_bench.runs.output.result import flattened, own_seconds, selection_score
 class Budget(NamedTuple):
     """The tuning behind a cell: how many `settings` were tried, and the `seconds` of their results.
 
-    `has_more` says that there was a further search, whose size is not on record.
+    `has_more` says that there may have been a further search, whose size is not on record.
     """
 
     settings: int

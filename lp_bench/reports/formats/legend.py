@@ -67,7 +67,7 @@ def _summaries(tables: list[Table], cells: list[Cell], summaries: tuple[str, ...
     if TRIED in summaries:
         sentences.append("Tried: how many settings were compared on validation for each graph.")
         if any(cell.choice.budget.has_more for cell in cells):
-            sentences.append("+: and more, in a search whose size is not on record.")
+            sentences.append("+: not counting any search behind stored or self-chosen settings.")
     return sentences
 
 
