@@ -3,7 +3,7 @@
     python benchmarks/scale.py FOLDER [--nodes 5000000] [--models sage sgcn] [--steps 30]
 
 The graph has ten edges and 256 features for each node. At five million nodes, the folder and the
-cache need 20 GB of disk together. It prints each command's CPU seconds and its peak of private
+cache need about 22 GB of disk together. It prints each command's CPU seconds and its peak of private
 memory, which is Linux's RssAnon, read every 20 ms.
 """
 

@@ -60,7 +60,7 @@ dataset:
 # Training on sampled neighbourhoods, for graphs that outgrow memory. See docs/scale.md.
 sampling:
   # How many neighbours each layer takes, starting at the pair, as in [15,10]. -1 takes all.
-  # Unless you set them, layers is then its length and patience is 5. Unset: the whole graph.
+  # Unless you set them, layers is then its length and patience is 20. Unset: the whole graph.
   fanout: null
   # The most training edges in a sampled step.
   batch_size: 2048

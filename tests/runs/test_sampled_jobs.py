@@ -31,7 +31,7 @@ def test_a_sampled_job_learns_and_serves_the_exact_vectors(cli, files):
 
 @pytest.mark.parametrize(
     ("words", "layers", "patience"),
-    [([], 2, 5), (["layers=2", "patience=9"], 2, 9), (["model.patience=7"], 2, 7)],
+    [([], 2, 20), (["layers=2", "patience=9"], 2, 9), (["model.patience=7"], 2, 7)],
 )
 def test_a_fanout_sets_what_the_user_has_not(words, layers, patience):
     job, _ = job_and_folder(["model=sage", "dataset=cora", "sampling.fanout=[15,10]", *words])

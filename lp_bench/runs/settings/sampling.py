@@ -8,7 +8,7 @@ from lp_bench.errors import require
 from lp_bench.runs.settings.overrides import key_of
 
 #: A sampled epoch is many steps, where one on the whole graph is a single step.
-SAMPLED_PATIENCE = 5
+SAMPLED_PATIENCE = 20
 _KEYS = ("fanout", "batch_size", "steps")
 
 
