@@ -22,4 +22,3 @@ walks: 3
 hops: 2
 # The uniform nodes in a context for each node from a walk.
 rate: 2
-negatives_per_positive: 1

@@ -10,10 +10,10 @@ input_scale: 6.0
 lr: 0.01
 schedule: one_cycle
 clip: 1.0
-step_factor: 16.0
+step_factor: 8.0
 epochs: 20
 patience: 100
 monitor: hits@20
 batch_size: 1024
-# A step then decodes about as many pairs as one of llp.
-negatives_per_positive: 3
+negatives_per_positive: 2
+negative_weight: 8.0

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from lp_bench.graph import Pairs
+from lp_bench.models.students.mlp import Encoded
 from lp_bench.nn import losses
 from lp_bench.runs.output.result import Result
 from lp_bench.runs.settings.config import job_and_folder, with_model
@@ -67,7 +68,7 @@ def test_the_chunked_loss_equals_one_plain_pass(name):
         model.learn_from(model_for("sgcn", graph))
         model.prepare(graph)
     batch = Batch(Training(graph))
-    terms = [model.label_term(batch)] if name == "mlp" else list(model.terms(batch))
+    terms = [model.label_term(batch), *model.terms(batch)]
     z = model.encode(graph)
     plain = sum(
         t.weight * t.loss(model.decode(z, Pairs(t.pairs(), 48)).view_as(t.others), t.targets)
@@ -84,15 +85,16 @@ def test_the_chunked_loss_equals_one_plain_pass(name):
 @pytest.mark.parametrize("left", [None, 100])
 def test_encoding_a_small_batchs_nodes_equals_encoding_all(name, left):
     graph = random_graph(300, 900, features=6, left=left)
-    model = model_for(name, graph, hidden=8)
+    model = model_for(name, graph, hidden=8, negative_weight=None)
     if name != "mlp":
         model.learn_from(model_for("sgcn", graph))
         model.prepare(graph)
     batch = Batch(Training(graph), slice(20))
     terms = list(model.terms(batch))
     model.terms = lambda _: terms
-    assert len(model.encode_terms(batch).z) < 300
-    values = [model.loss(batch), model.decoder.loss(model.encode(graph), terms)]
+    plain = model.decoder.loss(model.encode(graph), [model.label_term(batch), *terms])
+    model.training_encoding = None  # It would encode every node.
+    values = [model.loss(batch), plain]
     assert_close(*values)
     assert_close(*(torch.autograd.grad(value, list(model.parameters())) for value in values))
 
@@ -180,3 +182,20 @@ def test_the_decoder_starts_out_rising_with_the_inner_product(depth):
     z = torch.randn(100, 256)
     pairs = Pairs(torch.combinations(torch.arange(100)).T, 100)
     assert torch.corrcoef(torch.stack([decoder(z, pairs), pairs.dot(z)]))[0, 1] > 0.5
+
+
+@pytest.mark.parametrize("left", [None, 20])
+def test_hard_negatives_estimate_the_mean_over_all_non_edges(left):
+    graph = random_graph(50, 150, features=6, left=left)
+    model = model_for("mlp", graph, hidden=8)
+    encoded = Encoded(model.encode(graph).detach(), None)
+    batch = Batch(Training(graph), negatives_per_positive=1000)
+    pairs, weights = model.hard_negatives(batch, encoded)
+    drawn = pairs[:, weights > 0]
+    assert graph.space.allows(drawn).all() and not graph.has_edges(drawn).any()
+
+    every = all_pairs(graph)
+    every = every[:, graph.space.allows(every) & ~graph.has_edges(every)]
+    products, of_all = (Pairs(index, 50).dot(encoded.z) for index in (pairs, every))
+    assert (weights * products).sum() / weights.sum() == pytest.approx(of_all.mean(), rel=0.02)
+    assert (products[weights > 0] > of_all.quantile(0.9)).float().mean() > 0.3

@@ -26,6 +26,11 @@ def numpy_sort(values: Tensor) -> Tensor:
     return torch.from_numpy(np.sort(values.numpy()))
 
 
+def numpy_order(values: Tensor) -> Tensor:
+    """Replaces `values.argsort()` on the CPU, for the reason of `numpy_sort`."""
+    return torch.from_numpy(np.argsort(values.numpy()))
+
+
 def numpy_search(sorted_values: Tensor, queries: Tensor) -> Tensor:
     """Replaces `torch.searchsorted(..., right=True)` on the CPU. NumPy's gains from sorted queries.
 

@@ -15,6 +15,13 @@ def ascending(values: Tensor) -> Tensor:
     return values.sort().values
 
 
+def descending_order(values: Tensor) -> Tensor:
+    """The places of [n] values, from that of the highest to that of the lowest."""
+    if values.is_cpu:
+        return fast_paths.numpy_order(-values)
+    return values.argsort(descending=True)
+
+
 def count_at_most(sorted_values: Tensor, queries: Tensor) -> Tensor:
     """For each of the [P] `queries`, how many of the [n] `sorted_values` are no higher."""
     if queries.is_cpu:

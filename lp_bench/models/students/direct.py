@@ -12,7 +12,7 @@ from lp_bench.errors import require
 from lp_bench.graph import Graph, Shape
 from lp_bench.models.base import LinkPredictor
 from lp_bench.models.protocols import HasEmbeddings
-from lp_bench.models.students.mlp import Student
+from lp_bench.models.students.mlp import Encoded, Student
 from lp_bench.nn.decoders import Term
 from lp_bench.nn.losses import representation_loss
 from lp_bench.sampling import Batch
@@ -30,17 +30,13 @@ class LogitKD(Student):
         self.weight = number("model.weight", weight, zero=True)
 
     def terms(self, batch: Batch) -> Iterator[Term]:
-        """One term serves both losses, so that the pairs are decoded once."""
-        labelled = self.label_term(batch)
-        taught = self.teacher(batch.graph).probabilities(batch.pairs.index)
+        pairs = batch.pairs
+        taught = self.teacher(batch.graph).probabilities(pairs.index)
 
-        def loss(logits: Tensor, targets: Tensor) -> Tensor:
-            labels, y = targets.split(1, dim=1)
-            matching = mse_loss(logits.sigmoid(), y)
-            return labelled.loss(logits, labels) + self.weight * matching
+        def matching(logits: Tensor, y: Tensor) -> Tensor:
+            return mse_loss(logits.sigmoid(), y)
 
-        targets = torch.cat([labelled.targets, taught[:, None]], dim=1)
-        yield labelled._replace(targets=targets, loss=loss)
+        yield Term(pairs.u, pairs.v[:, None], taught[:, None], matching, self.weight)
 
 
 class ReprKD(Student):
@@ -70,8 +66,7 @@ class ReprKD(Student):
             target = target @ torch.randn(target.shape[1], self.hidden).to(target)
         self.target = target
 
-    def loss(self, batch: Batch) -> Tensor:
-        z, nodes, terms = self.encode_terms(batch)
-        self.target = self.target.to(z.device)
-        matching = representation_loss(z, self.target[nodes])
-        return self.decoder.loss(z, terms) + self.weight * matching
+    def embedding_loss(self, encoded: Encoded) -> Tensor:
+        self.target = self.target.to(encoded.z.device)
+        target = self.target if encoded.nodes is None else self.target[encoded.nodes]
+        return self.weight * representation_loss(encoded.z, target)

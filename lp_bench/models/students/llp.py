@@ -63,6 +63,7 @@ class LLP(Student):
         for name in without:
             self.weights[choice("loss in model.without", name, LOSSES)] = 0.0
         require(any(self.weights.values()), "All three losses are off: keep one on.")
+        self.label_weight = self.weights["label"]
         self.match = choice("model.match", match, ("logits", "probabilities"))
         self.anchor_count = None if anchors is None else count("model.anchors", anchors, most=2**20)
         widest_gap = 1 if match == "probabilities" else math.inf
@@ -79,8 +80,6 @@ class LLP(Student):
         )
 
     def terms(self, batch: Batch) -> Iterator[Term]:
-        if self.weights["label"]:
-            yield self.label_term(batch)._replace(weight=self.weights["label"])
         if not (self.weights["rank"] or self.weights["distribution"]):
             return
         all_anchors = self.anchors(batch)

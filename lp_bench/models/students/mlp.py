@@ -3,30 +3,48 @@
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import replace
+from itertools import chain
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
+from lp_bench.checks import number
 from lp_bench.errors import require
 from lp_bench.graph import Csr, Graph, Shape
 from lp_bench.models.base import LinkPredictor, Settings, check_layers
 from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
 from lp_bench.models.students.teacher import Teacher
-from lp_bench.nn.decoders import Term
+from lp_bench.nn.decoders import Term, sources_and_targets
+from lp_bench.nn.hard_negatives import hard_sample, weighted_negative_loss
 from lp_bench.nn.layers import mlp
 from lp_bench.sampling import Batch, Sampler, Training, UniformNegatives
 from lp_bench.sampling.node_rows import feature_rows
 from lp_bench.sampling.pooled_negatives import PooledNegatives
 
+_LARGEST_POOL = 512  # Of sources, and of targets, among whose pairs hard negatives are sought.
+
 
 class Encoded(NamedTuple):
-    """The [B, H] vectors `z` of some `nodes`, and the `terms` of the loss on the rows of z."""
+    """The [B, H] vectors `z` of [B] ascending `nodes`, or of all nodes if that is None."""
 
     z: Tensor
-    nodes: Tensor | slice
-    terms: Iterable[Term]
+    nodes: Tensor | None
+
+    def rows(self, nodes: Tensor) -> Tensor:
+        """[...] nodes -> their [...] rows of z."""
+        return nodes if self.nodes is None else torch.searchsorted(self.nodes, nodes.contiguous())
+
+    def on_rows(self, term: Term) -> Term:
+        """The same term, with rows of z in place of nodes."""
+        return term._replace(anchors=self.rows(term.anchors), others=self.rows(term.others))
+
+
+def _pool(nodes: Tensor) -> Tensor:
+    distinct = nodes.unique()
+    return distinct[torch.randperm(len(distinct), device=nodes.device)[:_LARGEST_POOL]]
 
 
 def _is_small(edges: int, graph: Graph) -> bool:
@@ -39,12 +57,26 @@ class MLP(EmbeddingModel):
 
     Args:
         layers: The depth of the MLP.
+        negative_weight: If set, a step's negatives are a `hard_sample`, and their loss counts this
+            many times that of the edges.
     """
 
     splits_vectors = True
+    #: The weight of the loss on the labels.
+    label_weight = 1.0
 
-    def __init__(self, shape: Shape, layers: int, **settings: Any) -> None:
+    def __init__(
+        self, shape: Shape, layers: int, negative_weight: float | None = None, **settings: Any
+    ) -> None:
         super().__init__(shape, **settings)
+        self.negative_weight = negative_weight
+        if negative_weight is not None:
+            number("model.negative_weight", negative_weight)
+            require(
+                self.loss_name == "bce",
+                f"model.loss={self.loss_name} has no weight for negatives: "
+                "set model.negative_weight=null.",
+            )
         require(
             shape.num_features,
             "This model scores from node features alone and the graph has none: "
@@ -83,38 +115,70 @@ class MLP(EmbeddingModel):
         return self.encoder(self.inputs(graph))
 
     def sampler(self, training: Training) -> Sampler:
-        """A small batch's uniform negatives share their nodes, which saves encoding most of them."""
+        """Negatives that only supply nodes for hard ones share them, so that few are encoded."""
         edges = min(self.batch_size, training.graph.num_edges)
-        if _is_small(edges, training.graph) and type(training.negatives) is UniformNegatives:
+        uniform = type(training.negatives) is UniformNegatives
+        if self.negative_weight is not None and uniform and _is_small(edges, training.graph):
             training = replace(training, negatives=PooledNegatives())
         return super().sampler(training)
 
     def terms(self, batch: Batch) -> Iterator[Term]:
-        """The parts of the loss."""
-        yield self.label_term(batch)
-
-    def encode_terms(self, batch: Batch) -> Encoded:
-        """A small batch encodes only its own nodes, so its cost does not grow with the graph."""
-        graph = batch.graph
-        if not _is_small(batch.positives.shape[1], graph):
-            return Encoded(self.training_encoding(graph), slice(None), self.terms(batch))
-        terms = list(self.terms(batch))
-        ends = [ends.flatten() for term in terms for ends in (term.anchors, term.others)]
-        nodes = torch.cat(ends).unique()
-        renumbered = [
-            term._replace(
-                anchors=torch.searchsorted(nodes, term.anchors.contiguous()),
-                others=torch.searchsorted(nodes, term.others.contiguous()),
-            )
-            for term in terms
-        ]
-        return Encoded(self.encode(feature_rows(graph, nodes)), nodes, renumbered)
+        """The parts of the loss besides the labels'."""
+        yield from ()
 
     def loss(self, batch: Batch) -> Tensor:
         if self.loss_name == "all_pairs":
             return super().loss(batch)
-        z, _, terms = self.encode_terms(batch)
-        return self.decoder.loss(z, terms)
+        terms: Iterable[Term] = self.terms(batch)
+        if _is_small(batch.positives.shape[1], batch.graph):
+            terms = list(terms)
+            encoded = self._encode_only(batch, terms)
+        else:
+            encoded = Encoded(self.training_encoding(batch.graph), None)
+        all_terms = chain(self.label_terms(batch, encoded), terms)
+        total = self.decoder.loss(encoded.z, map(encoded.on_rows, all_terms))
+        return total + self.embedding_loss(encoded)
+
+    def embedding_loss(self, encoded: Encoded) -> Tensor | float:
+        """A part of the loss that needs no pairs."""
+        return 0.0
+
+    def _encode_only(self, batch: Batch, terms: list[Term]) -> Encoded:
+        """The nodes of the batch and of the terms, so that the cost does not grow with the graph."""
+        ends = [batch.pairs.index.flatten()]
+        for term in terms:
+            ends += [term.anchors.flatten(), term.others.flatten()]
+        nodes = torch.cat(ends).unique()
+        return Encoded(self.encode(feature_rows(batch.graph, nodes)), nodes)
+
+    def label_terms(self, batch: Batch, encoded: Encoded) -> list[Term]:
+        """The loss on the labels, times `label_weight`."""
+        if not self.label_weight:
+            return []
+        if self.negative_weight is None:
+            return [self.label_term(batch)._replace(weight=self.label_weight)]
+        sources, targets = batch.positives
+        labels = batch.labels[: len(sources), None]
+        bce = binary_cross_entropy_with_logits
+        positives = Term(sources, targets[:, None], labels, bce, self.label_weight)
+        (sources, targets), weights = self.hard_negatives(batch, encoded)
+        weight = self.label_weight * self.negative_weight
+        negatives = Term(
+            sources, targets[:, None], weights[:, None], weighted_negative_loss, weight
+        )
+        return [positives, negatives]
+
+    @torch.no_grad()
+    def hard_negatives(self, batch: Batch, encoded: Encoded) -> tuple[Tensor, Tensor]:
+        """[2, Q] pairs among the ends of the batch's negatives, and their [Q] importance weights."""
+        sources, targets = map(_pool, batch.negatives)
+        z = encoded.z
+        as_source, as_target = sources_and_targets(z) if self.tells_direction else (z, z)
+        table = as_source[encoded.rows(sources)] @ as_target[encoded.rows(targets)].T
+        cells, weights = hard_sample(table.flatten().float(), batch.negatives.shape[1])
+        pairs = torch.stack([sources[cells // len(targets)], targets[cells % len(targets)]])
+        is_negative = batch.graph.space.allows(pairs) & ~batch.graph.has_edges(pairs)
+        return pairs, weights.masked_fill_(~is_negative, 0)
 
 
 class Student(MLP):
