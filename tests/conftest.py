@@ -49,6 +49,12 @@ def without_run_pages(monkeypatch):
         monkeypatch.setattr(f"{module}.write_page", lambda *_: [])
 
 
+@pytest.fixture(autouse=True)
+def with_few_steps(monkeypatch):
+    """Under `step_factor`, a tiny graph would get the steps of 10,000 edges. One test holds that."""
+    monkeypatch.setattr("lp_bench.models.base._FEWEST_COUNTED_EDGES", 1)
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Run the command line in this process. Returns its output, or with `fails` its error."""

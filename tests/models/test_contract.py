@@ -184,7 +184,7 @@ def test_on_a_log_it_saves_lists_and_says_whether_it_tells_direction(name, direc
 @pytest.mark.parametrize("name", STRUCTURAL)
 def test_a_structural_model_trains_on_a_single_edge_and_scores_without_any(name):
     graph = Graph.of(4, torch.tensor([[0], [1]]))
-    settings = {"loss": "pairwise", "negatives_per_positive": 2, "step_factor": 0.03, "epochs": 1}
+    settings = {"loss": "pairwise", "negatives_per_positive": 2, "step_factor": 3, "epochs": 1}
     model = model_for(name, graph, **small_settings(name), **settings).train()
     model.prepare(graph)
     losses = [model.loss(batch) for batch in model.sampler(Training(graph))]

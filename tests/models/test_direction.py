@@ -114,7 +114,7 @@ def test_training_learns_which_way_links_point(name):
     graph = groups_in_a_circle().graph
     hidden = torch.arange(graph.num_edges) % 10 == 0
     seen = graph.keep_edges(~hidden)
-    model = model_for(name, seen, hidden=32).train()
+    model = model_for(name, seen, hidden=32, schedule="constant", step_factor=None).train()
     optimizer = model.configure_optimizers()
     sampler = model.sampler(Training(seen))
     for _ in range(40):

@@ -197,5 +197,6 @@ def test_hard_negatives_estimate_the_mean_over_all_non_edges(left):
     every = all_pairs(graph)
     every = every[:, graph.space.allows(every) & ~graph.has_edges(every)]
     products, of_all = (Pairs(index, 50).dot(encoded.z) for index in (pairs, every))
-    assert (weights * products).sum() / weights.sum() == pytest.approx(of_all.mean(), rel=0.02)
+    estimate = (weights * products).sum() / weights.sum()
+    assert_close(estimate, of_all.mean(), rtol=0.02, atol=0)
     assert (products[weights > 0] > of_all.quantile(0.9)).float().mean() > 0.3

@@ -97,7 +97,9 @@ def test_it_explains_and_teaches(cli):
     data = as_pyg(communities())
     lp_bench.train("fusion", data, out="run", **QUICK)
     assert "features +" in cli("predict", "run=run", "nodes=[3]", "explain=true")
-    student = lp_bench.train("llp", data, teacher="fusion", split="cold_start", **QUICK)
+    student = lp_bench.train(
+        "llp", data, teacher="fusion", split="cold_start", model__step_factor=1, **QUICK
+    )
     assert student.beside["fusion"]["summary"]["test"]["auc"]["mean"] > 0.75
 
 

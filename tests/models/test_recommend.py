@@ -20,7 +20,11 @@ SIZE = 4200
 HARDWARE = Hardware.of(
     {"max_epochs": None, "accelerator": "cpu", "devices": 1, "precision": "32-true"}
 )
-MODELS = {"fusion": {"examples": 1500}, "ranker": {"examples": 1500}, "mlp": {"hidden": 16}}
+MODELS = {
+    "fusion": {"examples": 1500},
+    "ranker": {"examples": 1500},
+    "mlp": {"hidden": 16, "step_factor": 4, "epochs": 4},
+}
 
 
 @cache
@@ -41,7 +45,7 @@ def recommender_for(name):
     graph, _ = graph_and_hidden_links()
     with HARDWARE.seeded(0):
         model = model_for(name, graph, **MODELS[name])
-        fitting.refit(model, Training(graph), HARDWARE, epochs=60 if name == "mlp" else 4)
+        fitting.refit(model, Training(graph), HARDWARE, epochs=4)
     return Recommender(model, graph)
 
 

@@ -136,7 +136,7 @@ QUICK = {
     "metrics": ["auc"],
     "hidden": 8,
     "model__width": 16,
-    "model__step_factor": 0.6,
+    "model__step_factor": 2,
 }
 
 

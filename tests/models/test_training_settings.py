@@ -120,3 +120,12 @@ def test_edges_train_node2vecs_feature_layers_and_leave_its_vectors_alone():
 def test_a_model_with_its_own_training_refuses_another_loss():
     with pytest.raises(LPBenchError, match=r"model\.loss"):
         model_for("fusion", communities(), loss="pairwise")
+
+
+@pytest.mark.parametrize(("edges", "root"), [(300, 100), (40_000, 200)])
+def test_the_steps_follow_the_root_of_the_edges_from_a_floor_up(monkeypatch, edges, root):
+    monkeypatch.undo()  # The floor that is shipped.
+    graph = random_graph(20_000, edges)
+    model = model_for("sgcn", graph, hidden=2, batch_size=100, step_factor=3, epochs=10)
+    sampler = model.sampler(Training(graph))
+    assert len(list(sampler)) == len(sampler) == 3 * root / 10

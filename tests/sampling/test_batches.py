@@ -64,4 +64,4 @@ def test_pooled_negatives_are_even_over_the_non_edges_and_share_their_nodes(left
     assert graph.space.allows(pairs).all() and not graph.has_edges(pairs).any()
     assert len(graph.space.keys(pairs).unique()) > 0.7 * pairs.shape[1]
     uniform = graph.non_edges.sample(pairs.shape[1])
-    assert pairs.float().mean() == pytest.approx(uniform.float().mean(), rel=0.03)
+    assert pairs.numpy().mean() == pytest.approx(uniform.numpy().mean(), rel=0.03)

@@ -21,7 +21,7 @@ def test_new_nodes_get_links_from_their_features(cli, name):
         out="run",
         teacher="sgcn",
         split="cold_start",
-        **QUICK | {"hidden": 64},
+        **QUICK | {"hidden": 64} | ({"model__step_factor": 3} if name == "llp" else {}),
     )
     Path("new.csv").write_text("Size;Node;Group\n;fresh;G4\n2;odd;unseen\n")
     cli("predict", "run=run", "new_nodes=new.csv", "k=5", "out=top.csv")

@@ -233,6 +233,8 @@ class Csr:
         """Aᵀ times an [R, D] matrix: [C, D]."""
         if self.symmetric:
             return self @ dense
+        if not self.nnz:
+            return dense.new_zeros(self.shape[1], dense.shape[1])
         blocks = (self._stacked_transposes @ dense).view(-1, self.shape[1], dense.shape[1])
         return blocks.sum(0) if len(blocks) > 1 else blocks[0]
 
