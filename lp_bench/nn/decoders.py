@@ -119,7 +119,7 @@ class MlpDecoder(nn.Module):
         effects = torch.ones(1, 1)
         for layer in reversed(later):
             effects = layer.weight @ effects
-        first.weight += _INNER_PRODUCT_WEIGHT * effects.sign().T
+        first.weight.add_(effects.sign().T, alpha=_INNER_PRODUCT_WEIGHT)
 
     def forward(self, z: Tensor, pairs: Pairs) -> Tensor:
         return self.mlp(pairs.product(z)).squeeze(1)
