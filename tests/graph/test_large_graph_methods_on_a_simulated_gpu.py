@@ -20,7 +20,7 @@ from lp_bench.graph.views.walks import thresholded_walks, walks
 def on_both(compute, graph, monkeypatch):
     """`compute(graph)` on the GPU, where SciPy is out of reach, and on the host."""
     with simulated_gpu(), monkeypatch.context() as patch:
-        patch.delattr(Csr, "to_scipy")
+        patch.setattr(Csr, "to_scipy", None)
         found = compute(graph.to(GPU))
         assert found.is_cuda
     return found, compute(graph)
