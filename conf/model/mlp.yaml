@@ -7,13 +7,14 @@ dropout: 0.0
 input_dropout: 0.1
 normalize: l2
 input_scale: 6.0
+centre: auto
 lr: 0.01
 schedule: one_cycle
 clip: 1.0
 step_factor: 8.0
 epochs: 20
 patience: 100
-monitor: hits@20
+monitor: ap
 batch_size: 1024
 negatives_per_positive: 2
 negative_weight: 8.0

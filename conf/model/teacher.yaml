@@ -10,13 +10,14 @@ dropout: 0.2
 input_dropout: 0.1
 normalize: l2
 input_scale: 6.0
+centre: auto
 lr: 0.005
 schedule: one_cycle
 clip: 1.0
 step_factor: 2.0
 epochs: 20
 patience: 100
-monitor: hits@20
+monitor: ap
 batch_size: 8192
 negatives_per_positive: 2
 hide_targets: true

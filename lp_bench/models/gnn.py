@@ -15,11 +15,19 @@ from lp_bench.graph.blocks import Block
 from lp_bench.graph.propagation import OPERATORS
 from lp_bench.models.base import Settings, check_layers
 from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
-from lp_bench.nn.convolutions import LAYERS, convolution, propagation
+from lp_bench.nn.centring import Centring
+from lp_bench.nn.convolutions import GIN, LAYERS, convolution, propagation
 from lp_bench.nn.layers import Dropout, Linear
 from lp_bench.storage.tensors import Tensors
 
 ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU}
+
+
+def _input_layers(first_layer: nn.Module) -> list[Linear]:
+    """Those parts of a convolution that multiply the features."""
+    if isinstance(first_layer, GIN):
+        first_layer = first_layer.first
+    return [part for part in first_layer.modules() if isinstance(part, Linear)]
 
 
 class MessagePassing(EmbeddingModel):
@@ -47,6 +55,8 @@ class GNN(MessagePassing):
         activation: σ, which is `elu` or `relu`.
         linear: Whether the closing Linear is there. Without it, the last layer gives z.
         options: Further arguments for a convolution of PyG.
+        centre: Whether the first layer, unless it is PyG's, subtracts the mean of the features.
+            `auto`: if the mean makes up a fifth of a row's squared length.
     """
 
     def __init__(
@@ -57,6 +67,7 @@ class GNN(MessagePassing):
         activation: str,
         linear: bool,
         options: dict[str, Any] | None = None,
+        centre: bool | str = False,
         **settings: Any,
     ) -> None:
         super().__init__(shape, **settings)
@@ -71,6 +82,7 @@ class GNN(MessagePassing):
         self.layers = nn.ModuleList([make_layer(shape.width, self.hidden, one_hot)])
         for _ in range(check_layers(layers) - 1):
             self.layers.append(make_layer(self.hidden, self.hidden))
+        self.centring = Centring([] if one_hot else _input_layers(self.layers[0]), centre)
         activate = ACTIVATIONS[choice("model.activation", activation, ACTIVATIONS)]
         # In place, ELU's gradient needs no exponential. GIN and PyG's layers still need their output.
         in_place = self.has_own_layers and layer != "gin"
@@ -94,6 +106,12 @@ class GNN(MessagePassing):
     def encodes_alike_in_training(self) -> bool:
         # One of PyG's layers may have dropout of its own.
         return self.has_own_layers and super().encodes_alike_in_training
+
+    def prepare(self, graph: Graph) -> None:
+        self.centring.fit(graph, self.normalize, self.input_scale)
+
+    def saved_settings(self) -> Settings:
+        return self.centring.saved_settings()
 
     def encode(self, graph: Graph) -> Tensor:
         z = self.layer_output(0, self.inputs(graph), graph)

@@ -27,6 +27,16 @@ class Linear(nn.Module):
         if not glorot:
             first_bias.uniform_(-bound, bound)
         self.bias = nn.Parameter(first_bias) if bias else None
+        #: If `Centring` sets this [inputs] c, the layer computes (X - c) W + b.
+        self.centre: nn.Parameter | None = None
+
+    @property
+    def shift(self) -> Tensor | None:
+        """What is added to X W, if anything: b - c W."""
+        if self.centre is None:
+            return self.bias
+        at_centre = self.centre @ self.weight
+        return -at_centre if self.bias is None else self.bias - at_centre
 
     def product(self, x: Features) -> Tensor:
         """X W alone."""
@@ -35,13 +45,14 @@ class Linear(nn.Module):
         return dense_product(x.to(self.weight.dtype), self.weight)
 
     def add_bias_(self, product: Tensor) -> Tensor:
-        """Add b to an [R, outputs] tensor in place, and return that tensor."""
-        return product if self.bias is None else product.add_(self.bias)
+        """Add the `shift` to an [R, outputs] tensor in place, and return that tensor."""
+        shift = self.shift
+        return product if shift is None else product.add_(shift)
 
     def forward(self, x: Features) -> Tensor:
         if isinstance(x, Csr):
             return self.add_bias_(x @ self.weight)
-        return dense_product(x.to(self.weight.dtype), self.weight, self.bias)
+        return dense_product(x.to(self.weight.dtype), self.weight, self.shift)
 
 
 class Dropout(nn.Module):

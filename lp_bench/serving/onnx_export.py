@@ -74,6 +74,8 @@ class Builder:
         return x
 
     def _linear(self, x: str, layer: Linear) -> str:
+        if layer.centre is not None:
+            x = self.add("Sub", x, self.weight(layer.centre))
         weights = [layer.weight] if layer.bias is None else [layer.weight, layer.bias]
         return self.add("Gemm", x, *map(self.weight, weights))
 

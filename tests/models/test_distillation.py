@@ -96,7 +96,8 @@ def test_encoding_a_small_batchs_nodes_equals_encoding_all(name, left):
     model.training_encoding = None  # It would encode every node.
     values = [model.loss(batch), plain]
     assert_close(*values)
-    assert_close(*(torch.autograd.grad(value, list(model.parameters())) for value in values))
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    assert_close(*(torch.autograd.grad(value, weights) for value in values))
 
 
 def test_logits_keep_an_order_that_probabilities_lose():

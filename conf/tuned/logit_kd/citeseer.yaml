@@ -1,5 +1,6 @@
 # @package model
-# Chosen on Cora's validation edges.
+# Those of mlp, which were chosen on validation.
+layers: 1
 lr: 0.005
 dropout: 0.2
 input_dropout: 0.5

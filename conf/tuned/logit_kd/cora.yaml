@@ -1,7 +1,8 @@
 # @package model
-# Chosen on Cora's validation edges.
+# Those of mlp, which were chosen on validation.
+layers: 1
 lr: 0.005
 dropout: 0.2
 input_dropout: 0.5
 batch_size: 512
-step_factor: 4.0
+step_factor: 10.0

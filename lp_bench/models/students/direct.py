@@ -59,7 +59,8 @@ class ReprKD(Student):
 
     @torch.no_grad()
     def prepare(self, graph: Graph) -> None:
-        teacher = self.teacher_copy(graph.device)
+        super().prepare(graph)
+        teacher = self.teacher(graph).model
         assert isinstance(teacher, HasEmbeddings)
         target = teacher.embeddings(graph)
         if target.shape[1] != self.hidden:  # A random projection roughly keeps all cosines.

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from itertools import chain
 from types import SimpleNamespace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -17,9 +17,10 @@ from lp_bench.graph import Csr, Graph, Shape
 from lp_bench.models.base import LinkPredictor, Settings, check_layers
 from lp_bench.models.embedding import EmbeddingModel, encoder_bytes
 from lp_bench.models.students.teacher import Teacher
+from lp_bench.nn.centring import Centring
 from lp_bench.nn.decoders import Term, sources_and_targets
 from lp_bench.nn.hard_negatives import hard_sample, weighted_negative_loss
-from lp_bench.nn.layers import mlp
+from lp_bench.nn.layers import Linear, mlp
 from lp_bench.sampling import Batch, Sampler, Training, UniformNegatives
 from lp_bench.sampling.node_rows import feature_rows
 from lp_bench.sampling.pooled_negatives import PooledNegatives
@@ -59,6 +60,8 @@ class MLP(EmbeddingModel):
         layers: The depth of the MLP.
         negative_weight: If set, a step's negatives are a `hard_sample`, and their loss counts this
             many times that of the edges.
+        centre: Whether the first layer subtracts the mean of the features. `auto`: if the mean
+            makes up a fifth of a row's squared length.
     """
 
     splits_vectors = True
@@ -66,7 +69,12 @@ class MLP(EmbeddingModel):
     label_weight = 1.0
 
     def __init__(
-        self, shape: Shape, layers: int, negative_weight: float | None = None, **settings: Any
+        self,
+        shape: Shape,
+        layers: int,
+        negative_weight: float | None = None,
+        centre: bool | str = False,
+        **settings: Any,
     ) -> None:
         super().__init__(shape, **settings)
         self.negative_weight = negative_weight
@@ -84,6 +92,7 @@ class MLP(EmbeddingModel):
         )
         widths = [shape.num_features] + [self.hidden] * check_layers(layers)
         self.encoder = mlp(widths, self.dropout)
+        self.centring = Centring([cast(Linear, self.encoder[0])], centre)
 
     @classmethod
     def training_bytes(cls, shape: Shape, settings: Settings) -> int:
@@ -110,6 +119,12 @@ class MLP(EmbeddingModel):
             "This model scores from features alone, and one side of the graph has none: "
             "describe both sides, or use model=fusion.",
         )
+
+    def prepare(self, graph: Graph) -> None:
+        self.centring.fit(graph, self.normalize, self.input_scale)
+
+    def saved_settings(self) -> Settings:
+        return self.centring.saved_settings()
 
     def encode(self, graph: Graph) -> Tensor:
         return self.encoder(self.inputs(graph))
@@ -223,6 +238,7 @@ class Student(MLP):
         return not self.has_teacher or not self.teacher_model.why_not_new_nodes()
 
     def prepare(self, graph: Graph) -> None:
+        super().prepare(graph)
         self._teacher = Teacher(self.teacher_copy(graph.device), graph)
 
     def teacher(self, graph: Graph) -> Teacher:
