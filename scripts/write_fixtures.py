@@ -20,24 +20,42 @@ EXAMPLE = Path(__file__).parents[1] / "examples/custom_model"
 NODES, GROUPS = 60, 4
 TABLE = ["dataset.edges=edges.csv", "dataset.features=nodes.csv"]
 SMALL = ["hidden=8", "trainer.max_epochs=5"]
+SMALL_STUDENT = [*SMALL, "model.step_factor=0.1"]
+PLAIN = ["dataset.edges=edges.csv", "beside=[]"]
+RATINGS = ["dataset.edges=ratings.csv", "beside=[]"]
 RUNS = {
-    "heuristic": ["model=ra", "dataset.edges=edges.csv", "runs=2", "save=[split,scores]"],
-    "heuristic_with_lr": ["model=ppr", "dataset.edges=edges.csv", "+model.lr=0.5"],
+    "heuristic": ["model=ra", *PLAIN, "runs=2", "save=[split,scores]"],
     "untrained": ["model=utgcn", *TABLE, "split=heart", "split.negatives=6"],
     "simplified": ["model=sgcn", *TABLE, *SMALL, "refit=true"],
     "trained": ["model=gcn", *TABLE, *SMALL, "layers=2", "split=production"],
+    "directed": ["model=gcn", *TABLE, *SMALL, "dataset.directed=true"],
+    "sampled": ["model=sage", *TABLE, *SMALL, "sampling.fanout=[3,2]"],
     "pyg_layer": ["model=gat", *TABLE, *SMALL],
     "ncnc": ["model=ncnc", *TABLE, *SMALL],
-    "factorization": ["model=mf", "dataset.edges=ratings.csv", "dataset.time=time", *SMALL],
-    "node2vec": ["model=node2vec", "dataset.edges=edges.csv", *SMALL, "model.walks=3"],
-    "student": ["model=llp", "teacher=gcn", *TABLE, *SMALL, "split=cold_start"],
-    "fusion": [*TABLE, "hidden=8", "model.without=[components]"],
-    "fusion_bipartite": ["dataset.edges=ratings.csv", "hidden=8"],
+    "seal": ["model=seal", *PLAIN, *SMALL, "model.hops=1", "model.pooled_nodes=10"],
+    "buddy": ["model=buddy", *PLAIN, *SMALL],
+    "neognn": ["model=neognn", *PLAIN, *SMALL],
+    "nbfnet": ["model=nbfnet", *PLAIN, *SMALL, "layers=2"],
+    "peg": ["model=peg", *PLAIN, *SMALL, "model.dimensions=6"],
+    "factorization": ["model=mf", *RATINGS, *SMALL],
+    "ease": ["model=ease", *RATINGS],
+    "cheby": ["model=cheby", *RATINGS],
+    "rp3beta": ["model=rp3beta", *RATINGS],
+    "recent": ["model=recent", *RATINGS],
+    "node2vec": ["model=node2vec", *PLAIN, *SMALL, "model.walks=3"],
+    "llp": ["model=llp", "teacher=gcn", *TABLE, *SMALL_STUDENT, "split=cold_start"],
+    "student": ["model=student", "teacher=ra", *TABLE, *SMALL_STUDENT, "model.width=16"],
+    "fusion": ["model=fusion", *TABLE, "hidden=8"],
+    "ranker": [*TABLE, "hidden=8"],
+    "ranker_bipartite": [*RATINGS, "hidden=8"],
     # So many nodes take the walks that are meant for large graphs.
-    "fusion_large": ["dataset.edges=numbered.csv", "dataset.features=wide.npz", "hidden=8"],
+    "fusion_large": [
+        *("model=fusion", "dataset.edges=numbered.csv", "dataset.features=wide.npz"),
+        *("hidden=8", "beside=[]", "metrics=[auc]"),
+    ],
     "plugin": ["model=mixhop", *TABLE, *SMALL, "--config-dir", str(EXAMPLE / "conf")],
 }
-EXPORTS = ("simplified", "student")
+EXPORTS = ("simplified", "directed", "student")
 
 
 def write_inputs() -> None:
@@ -96,7 +114,7 @@ def main() -> None:
     with contextlib.chdir(folder):
         write_inputs()
         for name, words in RUNS.items():
-            command(f"hydra.run.dir=runs/{name}", *words)
+            command(f"hydra.run.dir=runs/{name}", "page=false", *words)
         for name in EXPORTS:
             command("export", f"run=runs/{name}", f"out=exports/{name}")
         scores = pd.read_csv("runs/heuristic/seed_0/test_scores.csv").assign(seed=0)

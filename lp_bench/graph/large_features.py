@@ -17,11 +17,16 @@ def features_on(x: Features, device: torch.device) -> Features:
 
     A sampled model reads them there, through `InputRows`.
     """
-    if isinstance(x, Tensor) and device.type != "cpu":
-        most_bytes = _CHUNKS_FOR_FEATURES * items_at_once(device, on_cpu=1, bytes_each=_KIB) * _KIB
-        if x.nbytes > most_bytes:
-            return x
+    if isinstance(x, Tensor) and not has_room(device, x.nbytes):
+        return x
     return x.to(device)
+
+
+def has_room(device: torch.device, size: int) -> bool:
+    """Whether features of `size` bytes fill at most half of a GPU. A CPU has its disk for them."""
+    if device.type == "cpu":
+        return True
+    return size <= _CHUNKS_FOR_FEATURES * items_at_once(device, on_cpu=1, bytes_each=_KIB) * _KIB
 
 
 def feature_rows(x: Features, nodes: Tensor) -> Features:

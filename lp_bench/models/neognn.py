@@ -14,6 +14,7 @@ from lp_bench.checks import count, number
 from lp_bench.errors import require
 from lp_bench.graph import Features, Graph, Pairs, Shape
 from lp_bench.graph.kernels.chunks import items_at_once
+from lp_bench.graph.kernels.sparse import at_least_single
 from lp_bench.graph.reach import Reach
 from lp_bench.models.base import LinkPredictor, Settings, check_hidden, check_layers
 from lp_bench.models.embedding import encoder_bytes
@@ -112,7 +113,7 @@ class NeoGNN(LinkPredictor):
             vectors = layer(self.between(vectors), graph)
 
         adjacency = graph.matrix()
-        edge_terms = self.edge_function(adjacency.values[:, None])
+        edge_terms = at_least_single(self.edge_function(adjacency.values[:, None]))
         sums = edge_terms.new_zeros(graph.num_nodes, 1)
         sums = sums.index_add(0, adjacency.pattern.row, edge_terms)
         structure = self.node_function(sums).squeeze(1)

@@ -16,7 +16,7 @@ from lp_bench.errors import require
 from lp_bench.graph import Csr, Graph, Shape
 from lp_bench.graph.blocks import Block, Neighbours, exact_blocks
 from lp_bench.graph.kernels.sparse import at_least_single
-from lp_bench.graph.large_features import InputRows
+from lp_bench.graph.large_features import InputRows, has_room
 from lp_bench.models.base import LinkPredictor, Settings
 from lp_bench.models.embedding import EmbeddingModel
 from lp_bench.models.gnn import GNN, SimplifiedGNN
@@ -150,8 +150,8 @@ class SampledSimplifiedGNN(SampledModel, SimplifiedGNN):
     """`SimplifiedGNN`, trained on batches.
 
     With dense features, Sˡ X is computed once, exactly, and a step reads only its own nodes' rows
-    (SGC, Wu et al., 2019). With sparse or no features, with input dropout or with `hide_targets`,
-    each step samples neighbourhoods.
+    (SGC, Wu et al., 2019). With sparse or no features, with input dropout, with `hide_targets`,
+    or on a GPU that is too small for Sˡ X, each step samples neighbourhoods.
     """
 
     def __init__(self, shape: Shape, **settings: Any) -> None:
@@ -167,11 +167,19 @@ class SampledSimplifiedGNN(SampledModel, SimplifiedGNN):
     def _encode_sample(self, neighbourhoods: Neighbourhoods) -> Tensor:
         graph = neighbourhoods.whole
         x = self._input_rows(graph)
-        if isinstance(x, Csr) or self.drop_inputs.threshold or self.hide_targets:
+        changes_each_step = self.drop_inputs.threshold or self.hide_targets
+        if isinstance(x, Csr) or changes_each_step or not self._has_room_to_propagate(x):
             return self._through_blocks(x, neighbourhoods.sample(self.fanout))
         if graph not in self._propagated:
             self._propagated[graph] = [_propagate(x, graph, term) for term in self._terms]
         return self._from_propagated(graph, neighbourhoods.nodes)
+
+    def _has_room_to_propagate(self, x: InputRows) -> bool:
+        """Whether the device can hold X, each term's Sˡ X, and the power before the last."""
+        tables = 1 + len(self._terms)
+        if self._terms[0].steps > 1:
+            tables += 1
+        return has_room(x.device, tables * x.x.nbytes)
 
     def _through_blocks(self, x: Csr | InputRows, blocks: list[Block]) -> Tensor:
         rows, blocks[0] = blocks[0].narrowed(x)

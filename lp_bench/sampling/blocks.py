@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,15 +14,21 @@ _EDGE_ENDS_SHARE = 1 / 8  # Of a block's nodes. Uniform nodes alone would seldom
 _SIZE_STEP = 128  # Matrix products are fastest on few different sizes, each a multiple of this.
 
 
-class Block(NamedTuple):
+class Block:
     """B nodes as a `graph` without edges, and the [2, T] `pairs` of them with a target above 0.
 
     Without direction, a pair is listed both ways round. The `targets` are [T].
+    This is a plain class, as Lightning takes tuples and dataclasses apart.
     """
 
-    graph: Graph
-    pairs: Tensor
-    targets: Tensor
+    def __init__(self, graph: Graph, pairs: Tensor, targets: Tensor) -> None:
+        self.graph = graph
+        self.pairs = pairs
+        self.targets = targets
+
+    def to(self, device: torch.device) -> "Block":
+        """The same block on `device`."""
+        return Block(self.graph.to(device), self.pairs.to(device), self.targets.to(device))
 
 
 class BlockSampler(Sampler):

@@ -203,7 +203,7 @@ def test_a_new_process_knows_the_class_of_every_saved_model():
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
 @pytest.mark.parametrize(
-    "name", ["gcn", "gat", "sgcn", "utgcn", "llp", "sncnc", "fusion", "ra", *STRUCTURAL]
+    "name", ["gcn", "gat", "sgcn", "utgcn", "llp", "student", "sncnc", "fusion", "ra", *STRUCTURAL]
 )
 def test_other_precisions(name, precision):
     split = RandomSplit(Dataset(communities(48)))

@@ -12,6 +12,7 @@ from pytorch_lightning.strategies import SingleDeviceStrategy
 from simulated_gpu import GPU, DeviceError, simulated_gpu
 from torch.testing import assert_close
 
+from lp_bench import LPBenchError
 from lp_bench.data import bundled
 from lp_bench.data.dataset import Dataset
 from lp_bench.data.splits import RandomSplit, TemporalSplit
@@ -91,6 +92,14 @@ def test_a_model_trains_there_and_scores_as_on_the_host(name, hardware):
 @pytest.mark.parametrize("name", ON_A_LOG)
 def test_the_same_with_direction_and_time(name, hardware):
     check_model(name, TemporalSplit(groups_in_a_circle(rows=400)), hardware)
+
+
+def test_features_that_stay_on_the_host_are_refused_without_a_fanout(hardware, monkeypatch):
+    monkeypatch.setattr("lp_bench.graph.large_features._CHUNKS_FOR_FEATURES", 0)
+    split = RandomSplit(Dataset(random_graph(features=5)))
+    with pytest.raises(LPBenchError, match=r"sampling\.fanout"):
+        check_model("mlp", split, hardware)
+    check_model("ra", split, hardware)
 
 
 def second_step(name, graph, **settings):

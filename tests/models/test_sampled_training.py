@@ -161,6 +161,8 @@ def test_on_a_simulated_gpu_features_that_do_not_fit_stay_on_the_host(
             counts.reset()
             model.loss(batch.to(GPU)).backward()
         assert counts.syncs < 50
+        if not features_fit:
+            assert not getattr(model, "_propagated", None)
         model.on_fit_end()
         z = model.eval().encode(training.graph).cpu()
     torch.testing.assert_close(z, plain.encode(graph), atol=1e-4, rtol=1e-4)

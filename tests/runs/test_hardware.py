@@ -7,6 +7,7 @@ from graphs import as_pyg, communities
 import lp_bench
 from lp_bench import LPBenchError
 from lp_bench.runs.output.result import Result
+from lp_bench.runs.training.hardware import Hardware
 
 NO_MEMORY = "DefaultCPUAllocator: can't allocate memory: you tried to allocate 99 bytes."
 
@@ -35,6 +36,28 @@ def test_a_driver_that_is_too_old_leaves_the_cpu(cli, files, old_driver, acceler
 
 def test_asking_for_a_gpu_that_cannot_work_names_the_cause(cli, files, old_driver):
     assert "too old" in cli(*files, "model=sgcn", "trainer.accelerator=cuda", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("devices", "gpus", "tried"), [(1, (0,), 0), (2, (0, 1), 0), ([1], (1,), 1)]
+)
+@pytest.mark.parametrize(
+    "cause", ["out of memory", "CUDA-capable device(s) is/are busy or unavailable"]
+)
+def test_a_gpu_that_other_jobs_fill_does_not_send_a_job_to_the_cpu(
+    monkeypatch, cause, devices, gpus, tried
+):
+    def occupied(*_, device):
+        assert device == f"cuda:{tried}"
+        raise RuntimeError(f"CUDA error: {cause}")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(torch.cuda, "init", lambda: None)
+    monkeypatch.setattr(torch, "ones", occupied)
+    trainer = {"accelerator": "auto", "devices": devices, "precision": 32, "max_epochs": None}
+    hardware = Hardware.of(trainer)
+    assert (hardware.gpus, hardware.note) == (gpus, None)
 
 
 def test_predict_out_of_memory_never_advises_a_k_below_one(monkeypatch):

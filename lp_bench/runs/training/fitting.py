@@ -15,6 +15,7 @@ from lp_bench.graph import Stage
 from lp_bench.metrics import is_defined
 from lp_bench.metrics.lists import is_list_metric
 from lp_bench.models import LinkPredictor
+from lp_bench.models.sampled import SampledModel
 from lp_bench.models.sharing import shared
 from lp_bench.runs.training import visible_nodes
 from lp_bench.runs.training.checkpoint import Checkpoint
@@ -97,6 +98,13 @@ def _prepare(model: LinkPredictor, training: Training, hardware: Hardware) -> Tr
         "There are more devices than training edges: lower trainer.devices.",
     )
     training = training.to(hardware.device)
+    features = training.graph.features
+    if features is not None and model.reads_features and not isinstance(model, SampledModel):
+        require(
+            features.device == hardware.device,
+            "The features would fill more than half of the GPU: set trainer.accelerator=cpu, or "
+            "train a model such as sage or sgcn with sampling.fanout=[15,10].",
+        )
     model.to(hardware.device).train().prepare(training.graph)
     return training
 

@@ -21,6 +21,7 @@ from lp_bench.team import Team
 # In true half precision, Lightning would round the graph's own numbers too, and
 # float16 would need its gradients scaled before the MLP decoder computes them.
 _PRECISIONS = ("32-true", "64-true", "bf16-mixed", "32", "64", "bf16")
+_SIGNS_OF_AN_OCCUPIED_GPU = ("out of memory", "busy or unavailable")
 _TRAINER_DEFAULTS: dict[str, Any] = {
     "logger": False,
     "enable_checkpointing": False,
@@ -33,18 +34,22 @@ _TRAINER_DEFAULTS: dict[str, Any] = {
 }
 
 
-def cuda_fault() -> str | None:
+def cuda_fault(devices: Any) -> str | None:
     """Why a GPU that is present cannot compute, such as a driver older than torch's CUDA build.
 
     `is_available` alone cannot tell, as Lightning makes it ask the driver's management library.
+    It tries one of the GPUs that `trainer.devices` names. One that other jobs occupy is not at fault.
     """
     if not torch.cuda.is_available():
         return None
     try:
         torch.cuda.init()
-        own_gpu = place_on_machine() % torch.cuda.device_count()  # Ranks do not crowd GPU 0.
+        gpus = _chosen_gpus(devices) if isinstance(devices, list) else _chosen_gpus("auto")
+        own_gpu = gpus[place_on_machine() % len(gpus)]  # Ranks do not crowd the first GPU.
         torch.ones(1, device=f"cuda:{own_gpu}").add_(1).item()
     except (RuntimeError, AssertionError) as error:
+        if any(sign in str(error) for sign in _SIGNS_OF_AN_OCCUPIED_GPU):
+            return None
         return str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
     return None
 
@@ -94,7 +99,7 @@ class Hardware:
             "trainer.strategy follows from trainer.devices, where more than one means DDP: "
             "leave it out.",
         )
-        on_gpu, note = _uses_gpu(accelerator)
+        on_gpu, note = _uses_gpu(accelerator, devices)
         gpus = _chosen_gpus(devices) if on_gpu else ()
         processes = len(gpus) if on_gpu else _cpu_processes(devices)
         launch = find_launch(processes, machines)
@@ -151,7 +156,7 @@ class Hardware:
             raise LPBenchError(f"The trainer settings cannot work: {reason}") from error
 
 
-def _uses_gpu(accelerator: Any) -> tuple[bool, str | None]:
+def _uses_gpu(accelerator: Any, devices: Any) -> tuple[bool, str | None]:
     """Whether to compute on CUDA, and a note if a GPU is there but has to be passed over."""
     require(
         accelerator in ("auto", "cpu", "cuda", "gpu"),
@@ -160,7 +165,7 @@ def _uses_gpu(accelerator: Any) -> tuple[bool, str | None]:
     )
     if accelerator == "cpu":
         return False, None
-    fault = cuda_fault()
+    fault = cuda_fault(devices)
     usable = torch.cuda.is_available() and fault is None
     require(
         usable or accelerator == "auto",
