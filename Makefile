@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 READY := $(VENV)/.installed
-# table4 and figure3 have the jobs of table1.
-RECIPES ?= $(filter-out table4 figure3,$(basename $(notdir $(wildcard conf/experiment/*.yaml))))
+# table4 and figure3 have the jobs of table1, and walkpool needs files of your own.
+RECIPES ?= $(filter-out table4 figure3 walkpool,$(basename $(notdir $(wildcard conf/experiment/*.yaml))))
 RESULTS ?= outputs/reproduce
 
 .PHONY: run setup test layout lowest lint docs bench gpu reproduce

@@ -15,6 +15,11 @@ def require(condition: object, message: str) -> None:
         raise LPBenchError(message)
 
 
+def needs_extra(feature: str, extra: str) -> str:
+    """The message for a feature whose libraries are in an extra that is not installed."""
+    return f"{feature} needs the {extra} extra: pip install 'lp-bench[{extra}]'."
+
+
 def wrong_output(owner: object, method: str, shape: str, found: object) -> LPBenchError:
     """The error for a method, usually of a user's own class, that did not return this tensor."""
     what = type(found).__name__

@@ -34,6 +34,7 @@ def exit_with_message(error: LPBenchError | OSError) -> NoReturn:
 
 
 def _run(words: list[str]) -> None:
+    from lp_bench.checks import unknown
     from lp_bench.cli.arguments import run_command
     from lp_bench.cli.commands import COMMANDS
     from lp_bench.cli.training import for_hydra, train
@@ -43,6 +44,10 @@ def _run(words: list[str]) -> None:
         run_command(COMMANDS[words[0]], words[1:])
     elif {"-h", "--help"} & set(words):
         print(usage(for_hydra(words)))
+    elif words and words[0].isalpha():
+        raise LPBenchError(
+            f"{unknown('command', words[0], list(COMMANDS))} To train, write KEY=VALUE."
+        )
     else:
         train(for_hydra(words))
 

@@ -67,7 +67,7 @@ class GNN(MessagePassing):
         activation: str,
         linear: bool,
         options: dict[str, Any] | None = None,
-        centre: bool | str = False,
+        centre: bool | str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(shape, **settings)

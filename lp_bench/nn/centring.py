@@ -27,10 +27,10 @@ class Centring:
     If the setting is `auto`, `fit` decides it from the features.
     """
 
-    def __init__(self, layers: Sequence[Linear], setting: bool | str) -> None:
+    def __init__(self, layers: Sequence[Linear], setting: bool | str | None) -> None:
         self.layers = layers
         require(
-            setting == "auto" or isinstance(setting, bool),
+            setting in ("auto", None) or isinstance(setting, bool),
             f"model.centre={setting} is not possible: use true, false or auto.",
         )
         self.wanted = None if setting == "auto" else bool(setting)

@@ -2,14 +2,14 @@
 
 import wandb
 
-from lp_bench.errors import LPBenchError
+from lp_bench.errors import LPBenchError, needs_extra
 from lp_bench.runs.output.wandb_names import wandb_name
 
 try:
     import wandb_workspaces.reports.v2 as panels
     import wandb_workspaces.workspaces as spaces
 except ImportError as error:
-    raise LPBenchError('This needs the dashboard extra: pip install ".[dashboard]".') from error
+    raise LPBenchError(needs_extra("A dashboard", "dashboard")) from error
 
 
 _SELECTION_SCORE = "final/selection"

@@ -81,9 +81,7 @@ def _notes_on_settings(setup: Setup, trains: bool) -> list[str]:
         unread += sorted(typed & {"sampling.batch_size", "sampling.steps"})
     notes = []
     if job.ignored:
-        notes.append(
-            f"The YAML file of {job.model.name} has no {' or '.join(job.ignored)}: ignored."
-        )
+        notes.append(f"{job.model.name} has no setting {' or '.join(job.ignored)}: ignored.")
     if unread:
         notes.append(f"{job.model.name} has no use for {' or '.join(unread)} here: ignored.")
     return notes

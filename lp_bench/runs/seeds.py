@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lp_bench.data.dataset import Dataset
-from lp_bench.data.splits import Split
+from lp_bench.data.splits import ColdStartSplit, Split
 from lp_bench.errors import require
 from lp_bench.models import LinkPredictor
 from lp_bench.models.protocols import NeedsTeacher
@@ -73,7 +73,9 @@ def run_seed(setup: Setup, seed: int, folder: Path, loading_seconds: float) -> d
         label = setup.screen.progress(f"Seed {seed}")
         outcome = fit(model, training, split, hardware, loggers, label, checkpoint)
 
-    evaluation = evaluate_model(model, split, job, outcome.monitor, hardware, calibrate=True)
+    # A calibration takes links to be missing at random, and a cold start hides all of a node's.
+    calibrate = not isinstance(split, ColdStartSplit)
+    evaluation = evaluate_model(model, split, job, outcome.monitor, hardware, calibrate)
     part = _part(seed, model, evaluation, seconds | {"fit": outcome.seconds})
     part["run"] |= _about_split(split) | {
         "epochs": outcome.epochs,

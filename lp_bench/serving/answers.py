@@ -18,7 +18,10 @@ from lp_bench.serving.via import joined, via_nodes
 
 Show = str | Sequence[str]
 _NOT_PROBABILITIES = "Scores rank pairs; they are not probabilities."
-_TRAIN_AGAIN = "For those, train again with a list metric, such as metrics=[recall@20,auc]."
+_TRAIN_AGAIN = (
+    "For those, train again with a list metric, such as metrics=[recall@20,auc]. "
+    "There are none under split=cold_start or with new_nodes."
+)
 
 
 class Answers:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from lp_bench.errors import LPBenchError, require
+from lp_bench.errors import LPBenchError, needs_extra, require
 from lp_bench.models import MLP
 from lp_bench.nn.decoders import DirectedDecoder, DotDecoder, MlpDecoder
 from lp_bench.nn.layers import Dropout, Linear
@@ -21,7 +21,7 @@ from lp_bench.nn.node_encoder import (
 try:
     from onnx import TensorProto, checker, helper, numpy_helper
 except ImportError as error:
-    raise LPBenchError('ONNX export needs the onnx extra: pip install ".[onnx]".') from error
+    raise LPBenchError(needs_extra("The export of a graph-free model", "onnx")) from error
 
 _OPSET = 17
 _IR_VERSION = 8

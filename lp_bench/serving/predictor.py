@@ -273,6 +273,8 @@ class Predictor:
     def with_new_nodes(self, features: Any, side: str | None = None, **reading: Any) -> "Predictor":
         """A predictor that also knows these edgeless nodes, and recommends for them by default.
 
+        It gives no probabilities, as those assume that a node lacks only a few of its links.
+
         Args:
             features: Their features, laid out as in training.
             side: In a bipartite graph, `source` or `target`. The default is the side that had
@@ -284,7 +286,7 @@ class Predictor:
             "train a model such as llp or sgcn with dataset.features=FILE.",
         )
         dataset, new = add_new_nodes(self.dataset, features, side, reading)
-        return Predictor(self.model, dataset, new, self.calibration)
+        return Predictor(self.model, dataset, new, calibration=None)
 
     def with_edges(self, edges: Any, *, exact: bool = False, **reading: Any) -> "Predictor":
         """A predictor whose graph also has these links, and the new nodes that they name.

@@ -55,6 +55,8 @@ def test_help_and_a_typo_do_not_import_torch():
     ("words", "message"),
     [
         ("dataset=nowhere", "Unknown dataset"),
+        ("dataset=edges.csv", "write dataset.edges=edges.csv"),
+        ("dataset=my/edges", "write dataset.edges=my/edges"),
         ("lrr=1", "Unknown setting 'lrr'. Did you mean lr?"),
         ("+model.layer=3", "Unknown setting 'model.layer'. Did you mean model.layers?"),
         ("model.hiden=3", "Did you mean model.hidden?"),
@@ -103,3 +105,29 @@ def test_bad_input_gets_one_line_and_leaves_no_file(cli, files, words, message):
     error = cli(*files, "model=sgcn", *words.split(), "hydra.run.dir=run", fails=True)
     assert message in error and "\n" not in error
     assert not list(Path("run").rglob("*.*"))
+
+
+def test_a_mistyped_command_gets_the_nearest(cli):
+    assert "Did you mean predict?" in cli("predcit", "run=run", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "plugin", "extra"),
+    [
+        ("search=tpe lr=0.1,0.2", "hydra_optuna_sweeper", "search"),
+        ("-m hydra/launcher=joblib", "hydra_joblib_launcher", "sweep"),
+        ("-m hydra/launcher=slurm", "hydra_submitit_launcher", "sweep"),
+    ],
+)
+def test_a_missing_extra_is_named(words, plugin, extra):
+    code = f"""
+import pkgutil
+walk = pkgutil.walk_packages  # Hydra finds its plugins with it.
+pkgutil.walk_packages = lambda *a, **k: (m for m in walk(*a, **k) if "{plugin}" not in m.name)
+from lp_bench.cli.main import main
+main()
+"""
+    ended = subprocess.run(
+        [sys.executable, "-c", code, *words.split()], capture_output=True, text=True
+    )
+    assert f"pip install 'lp-bench[{extra}]'" in ended.stderr

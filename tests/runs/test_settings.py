@@ -38,7 +38,7 @@ def test_the_command_line_beats_a_preset():
 
 def test_a_setting_that_only_other_models_read_is_named_as_ignored(cli, files):
     shown = cli(*files, "model=cn", "lr=0.1", "teacher=gcn", "negatives=corrupted")
-    assert "The YAML file of cn has no lr: ignored" in shown
+    assert "cn has no setting lr: ignored" in shown
     assert "cn has no use for teacher or negatives here: ignored" in shown
 
 

@@ -36,6 +36,14 @@ def test_new_nodes_get_links_from_their_features(cli, name):
     assert (top[top["source"] == "fresh"]["group"] == "g4").mean() >= 0.8
 
 
+@pytest.mark.parametrize("split", ["random", "cold_start"])
+def test_links_that_are_not_missing_at_random_get_no_probability(split):
+    predictor = lp_bench.load(lp_bench.train("sgcn", EDGES, features=NODES, split=split, **QUICK))
+    assert ("probability" in predictor.top_k(k=2)) == (split == "random")
+    with_new = predictor.with_new_nodes(NODES.head(1).assign(node="fresh"))
+    assert "probability" not in with_new.top_k(k=2)
+
+
 def test_new_nodes_are_read_as_the_training_file_was():
     NODES.assign(size=NODES["size"] * 1000.5).to_csv("nodes.csv", sep=";", decimal=",", index=False)
     predictor = lp_bench.load(lp_bench.train("utgcn", EDGES, features="nodes.csv", beside=[]))

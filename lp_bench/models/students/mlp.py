@@ -73,7 +73,7 @@ class MLP(EmbeddingModel):
         shape: Shape,
         layers: int,
         negative_weight: float | None = None,
-        centre: bool | str = False,
+        centre: bool | str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(shape, **settings)

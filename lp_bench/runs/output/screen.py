@@ -108,7 +108,10 @@ def _metric_table(result: Result) -> Table:
     table.add_column(corner, no_wrap=True)
     for title in titles:
         style = "bold" if title == "test" else None
-        table.add_column(title, justify="right", style=style, overflow="fold")
+        longest_word = max(map(len, title.split()))
+        table.add_column(
+            title, justify="right", style=style, overflow="fold", min_width=longest_word
+        )
     for row in rows:
         table.add_row(*row)
     return table

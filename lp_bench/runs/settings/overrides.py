@@ -10,7 +10,7 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from lp_bench.checks import unknown
-from lp_bench.errors import LPBenchError
+from lp_bench.errors import LPBenchError, needs_extra
 
 #: Settings that hold a folder, and may use `${...}`.
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
@@ -28,6 +28,12 @@ _IMPLIED = {
     "dataset=file": {"dataset.edges"},
     "split=given": {"split.valid_edges", "split.test_edges"},
     "split=temporal": {"split.repeats", "split.shift", "split.test_from", "split.valid_from"},
+}
+#: The choices that Hydra's plugins supply, each with the words that ask for it and with its extra.
+_IN_EXTRAS = {
+    "hydra/sweeper/optuna": ("search=", "search"),
+    "hydra/launcher/joblib": ("hydra/launcher=joblib", "sweep"),
+    "hydra/launcher/submitit_slurm": ("hydra/launcher=slurm", "sweep"),
 }
 # An item of a list is in double quotes, in single quotes, or bare.
 _LIST_ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+?))\s*(?:,|$)""")
@@ -98,9 +104,10 @@ def explained() -> Iterator[None]:
 
 def _explain(error: Exception) -> str:
     first_line = str(error).partition("\n")[0].rstrip(".")
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file in _IN_EXTRAS:
+        return needs_extra(*_IN_EXTRAS[error.missing_cfg_file])
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
-        group, _, name = error.missing_cfg_file.rpartition("/")
-        return f"{unknown(group, name, error.options)} For one of your own, add --config-dir DIR."
+        return _unknown_choice(error.missing_cfg_file, error.options)
     if isinstance(error, OverrideParseException):
         return f"Cannot read '{error.override}': write KEY=VALUE, quoting special characters."
     if found := re.match(r"Could not override '(.+?)'", first_line):
@@ -111,6 +118,15 @@ def _explain(error: Exception) -> str:
         key = getattr(error, "full_key", None) or found[1]
         return f"{key} has no value: add {key}=..."
     return f"{first_line}. See --help."
+
+
+def _unknown_choice(config: str, options: Sequence[str]) -> str:
+    """`config` is the group and the name, as in `model/sgnc`."""
+    group, _, name = config.partition("/")
+    if group == "dataset" and ("." in name or "/" in name):
+        return f"dataset= takes a benchmark's name: for a file, write dataset.edges={name}."
+    group, _, name = config.rpartition("/")
+    return f"{unknown(group, name, options)} For one of your own, add --config-dir DIR."
 
 
 def _unknown_setting(key: str, cause: BaseException | None) -> str:
