@@ -16,6 +16,7 @@ from lp_bench.models.neognn import NeoGNN
 from lp_bench.models.peg import PEG
 from lp_bench.models.ranker import Ranker
 from lp_bench.models.recency import LastContact, Recent
+from lp_bench.models.sampled import SampledGNN, SampledSimplifiedGNN
 from lp_bench.models.seal import SEAL
 from lp_bench.models.shallow import MatrixFactorization, Node2Vec
 from lp_bench.models.students import LLP, MLP, InnerProductStudent, LogitKD, ReprKD, Student
@@ -48,6 +49,8 @@ __all__ = [
     "Ranker",
     "Recent",
     "ReprKD",
+    "SampledGNN",
+    "SampledSimplifiedGNN",
     "SimplifiedGNN",
     "Student",
     "UntrainedGNN",

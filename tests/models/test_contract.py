@@ -24,6 +24,7 @@ from lp_bench.graph import Graph, Stage
 from lp_bench.models import MLP
 from lp_bench.models.protocols import NeedsTeacher
 from lp_bench.models.recommend import Recommender
+from lp_bench.models.sampled import SAMPLED_FORMS
 from lp_bench.models.saving import pack, unpack
 from lp_bench.runs.training import fitting
 from lp_bench.runs.training.evaluation import evaluate
@@ -198,6 +199,7 @@ def test_a_new_process_knows_the_class_of_every_saved_model():
     code = "from lp_bench.models.saving import LinkPredictor; print(*LinkPredictor.subclasses)"
     known = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     classes = {settings_of(name)["_target_"].rpartition(".")[2] for name in MODELS}
+    classes |= {cls.__name__ for cls in SAMPLED_FORMS.values()}
     assert classes <= set(known)
 
 
