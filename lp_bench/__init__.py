@@ -7,7 +7,7 @@ from typing import Any
 from lp_bench.errors import LPBenchError, LPBenchWarning
 from lp_bench.host import host_preserved
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = ["LPBenchError", "LPBenchWarning", "load", "load_model", "report", "train"]
 _MODULES = {
     "load": "lp_bench.serving.predictor",
