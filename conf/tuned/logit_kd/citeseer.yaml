@@ -6,5 +6,5 @@ dropout: 0.2
 input_dropout: 0.5
 batch_size: 512
 step_factor: 4.0
-# Average precision peaks long before the top of the ranking does.
+# As in the paper.
 monitor: hits@20
