@@ -36,7 +36,7 @@ def assert_equals_a_single_evaluation(result, words):
         model = lp_bench.load_model(result.seed_model_path(run["seed"]))
         stages = zip(("valid", "test"), split.stages.scored, split.earlier_links(), strict=True)
         for name, stage, known in stages:
-            alone = evaluate(stage, model.score_stage(stage), PAIR_METRICS)
+            alone = evaluate(stage, model.score_stage(stage), [*PAIR_METRICS, result["monitor"]])
             alone |= evaluate_lists(model, stage, known, LIST_METRICS).values
             assert run[name] == pytest.approx(alone, abs=1e-9)
         curve = pd.read_csv(result.folder / f"seed_{run['seed']}/curves.csv")
